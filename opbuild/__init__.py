@@ -1,0 +1,1 @@
+"""Typestate builders for MLIR operations."""

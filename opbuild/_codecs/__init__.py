@@ -1,0 +1,31 @@
+"""Attributes from Python values, and back.
+
+A form is a term that says how one attribute field converts. Generated packages store forms, so a form, once
+released, keeps its meaning. T is a type as MLIR spells it ("i32", "index"), or None for any.
+
+    form                       takes, besides an ir.Attribute of the right class         reads as
+    ("any",)                   bool, int, float, str, ir.Type, list, dict                ir.Attribute
+    ("typed",)                 a number, nested lists or an array, of the hinted type    ir.Attribute
+    ("elements", T)            nested lists or an array; the hinted type, else T's       ir.Attribute
+    ("int_elements", T)        a list of int, as a one-dimensional dense attribute       ir.Attribute
+    ("unit",)                  bool; False leaves it out                                 bool
+    ("bool",)                  bool                                                      bool
+    ("int", T)                 int                                                       int
+    ("float", T)               float, int                                                float
+    ("string",)                str, bytes                                                str
+    ("symbol_name",)           str, not empty                                            str
+    ("flat_symbol",)           str                                                       str
+    ("symbol",)                str, or a list of str for a nested reference              str | list[str]
+    ("type",)                  ir.Type                                                   ir.Type
+    ("array", form)            a list                                                    list
+    ("dictionary",)            a dict from str to what ("any",) takes                    dict[str, ir.Attribute]
+    ("dense_array", T)         a list of int, bool (i1) or float (f32, f64)              list
+    ("affine_map",)            ir.AffineMap, or a lambda                                 ir.AffineMap
+    ("integer_set",)           ir.IntegerSet                                             ir.Attribute
+    ("enum", E, spelling)      a member of E                                             E
+    ("opaque", summary)        nothing else: a dialect's own attribute                   ir.Attribute
+
+In a schema E is "namespace::Name"; in generated code it is the class, a subclass of `Enum` or `Flag` whose members'
+values are ODS's. The spelling is a template of the attribute's text with "{value}" or "{keyword}" in it, to be
+replaced literally: "{value} : i64", "#arith.overflow<{keyword}>".
+"""

@@ -1,0 +1,82 @@
+"""The errors that opbuild raises, and the wording that they share."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class BuildError(Exception):
+    """opbuild refused to do something. The message names the cause, and the IR is as it was."""
+
+    __module__ = "opbuild"
+
+
+class MissingFieldError(BuildError):
+    """`build()` was called before every required field was set."""
+
+    __module__ = "opbuild"
+
+
+class DuplicateFieldError(BuildError):
+    """A field was set twice."""
+
+    __module__ = "opbuild"
+
+
+class VerificationError(BuildError):
+    """MLIR's verifier rejected an op or a module."""
+
+    __module__ = "opbuild"
+
+
+class VersionError(BuildError):
+    """The op or field is absent from, or different on, the MLIR version that is running."""
+
+    __module__ = "opbuild"
+
+
+class Mismatch(BuildError):
+    """A refusal that lacks its subject, such as "expects an integer, got 'a'". `blame` supplies it."""
+
+
+def expects(expected: str, got: object) -> Mismatch:
+    return Mismatch(f"expects {expected}, got {describe(got)}")
+
+
+@contextmanager
+def blame(subject: str) -> Iterator[None]:
+    """Complete any `Mismatch` raised inside with its subject, such as "tensor.dim: source"."""
+    try:
+        yield
+    except Mismatch as mismatch:
+        raise BuildError(f"{subject} {mismatch}") from None
+
+
+def describe(thing: object) -> str:
+    """Name any argument briefly. Values and ops are never printed: that runs MLIR's verifier, which can crash."""
+    names = {base.__name__ for base in type(thing).__mro__ if "_mlir" in base.__module__ or "mlir." in base.__module__}
+    if "Value" in names:
+        return f"a value of type {shorten(getattr(thing, 'type', None))}"
+    if "Type" in names:
+        return f"the type {shorten(thing)}"
+    if "Attribute" in names:
+        return f"the attribute {shorten(thing)}"
+    if names:
+        return f"an ir.{type(thing).__name__}"
+    if isinstance(thing, list | tuple):
+        items = [describe(item) if not isinstance(item, list | tuple) else "[...]" for item in thing[:4]]
+        return f"[{', '.join(items)}{', ...' if len(thing) > 4 else ''}]"
+    if isinstance(thing, int) and thing.bit_length() > 256:
+        return f"an integer of {thing.bit_length()} bits"
+    return _short.repr(thing)
+
+
+def shorten(thing: object, limit: int = 200) -> str:
+    text = str(thing)
+    return text if len(text) <= limit else f"{text[:limit]}..."
+
+
+_short = reprlib.Repr()
+_short.maxother = _short.maxstring = _short.maxlong = 80

@@ -1,0 +1,133 @@
+"""What the generator knows about ops, whichever front end it came from.
+
+Names are the source's own; the naming stage makes Python names of them. Predicates and attribute forms are terms:
+nested tuples of strings and numbers, which are stored as JSON arrays and printed into generated code as they are.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Term: TypeAlias = "tuple[str | int | Term | None, ...]"
+
+Arity: TypeAlias = Literal["single", "optional", "variadic", "segments"]
+"""How many values a field takes. "segments" is ODS's `VariadicOfVariadic`: a list of lists."""
+
+Kind: TypeAlias = Literal["tensor", "memref", "vector", "index", "integer", "float", "other"]
+"""What a type checker knows about a value. "other" is any type that is none of the six."""
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """A constraint on the type of an operand or result, or of each member of a variadic one."""
+
+    summary: str = "any type"
+    predicate: Term = ("any",)
+    """Evaluated by `opbuild._constraints`."""
+    kinds: tuple[Kind, ...] = ()
+    """Every kind that may satisfy the predicate. Empty when all may."""
+    fixed: str | None = None
+    """The one type that satisfies it, as MLIR spells it, where there is just one and the spelling is known."""
+
+
+@dataclass(frozen=True)
+class Value:
+    """An operand or a result."""
+
+    name: str
+    """Empty where ODS leaves the field unnamed."""
+    constraint: Constraint = Constraint()
+    arity: Arity = "single"
+    sizes_attribute: str | None = None
+    """For "segments", the attribute that holds the inner lengths. It is left out of `Op.attributes`."""
+    differs_on: tuple[int, ...] = ()
+    """The major MLIR versions on which setting this field is an error."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """An inherent attribute or a native property."""
+
+    name: str
+    form: Term = ("any",)
+    """How Python values convert; `opbuild._codecs` lists the forms."""
+    summary: str = ""
+    presence: Literal["required", "optional", "defaulted"] = "required"
+    native: bool = False
+    """A native property: `Operation.create` can't set it, and `op.attributes` doesn't show it."""
+    differs_on: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    variadic: bool = False
+    differs_on: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Successor:
+    name: str
+    variadic: bool = False
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    """With its dialect: "tensor.expand_shape"."""
+    definition: str
+    """The record's name: "Tensor_ExpandShapeOp"."""
+    results: tuple[Value, ...] = ()
+    operands: tuple[Value, ...] = ()
+    regions: tuple[Region, ...] = ()
+    successors: tuple[Successor, ...] = ()
+    attributes: tuple[Attribute, ...] = ()
+    traits: tuple[str, ...] = ()
+    """Sorted, and only those that opbuild acts on:
+
+    infers             MLIR infers the result types
+    custom_inference   ... with hand-written C++ (the op declares the interface), which may crash on bad input
+    custom_verifier    hand-written C++ verifies the op, its own or an interface's, and may crash on bad input
+    attribute_result   the result type comes from the first attribute (FirstAttrDerivedResultType)
+    operand_segments, result_segments                 needs operandSegmentSizes, resultSegmentSizes
+    same_variadic_operands, same_variadic_results     the variadic fields share their values equally
+    terminator, no_terminator, single_block, graph_regions, isolated, symbol, symbol_table
+    constant           ConstantLike
+    pure               has no memory effect, so may be erased when unused
+    recursively_pure   is pure if all that its regions hold is
+    """
+    terminator: str | None = None
+    """The name of the op that ends its blocks, where ODS says (SingleBlockImplicitTerminator)."""
+    same_types: tuple[tuple[str, ...], ...] = ()
+    """Groups of fields that have one type. An unnamed field appears as "operand#N" or "result#N"."""
+    differs_on: tuple[int, ...] = ()
+    """The major MLIR versions on which the op is absent or incompatible."""
+
+
+@dataclass(frozen=True)
+class Case:
+    symbol: str
+    value: int
+    keyword: str
+    """As the IR spells it."""
+
+
+@dataclass(frozen=True)
+class Enum:
+    name: str
+    """The C++ class's name, without its namespace."""
+    namespace: str
+    """The C++ namespace, such as "mlir::arith". With the name, it identifies the enum across dialects."""
+    cases: tuple[Case, ...]
+    separator: str | None = None
+    """What joins the keywords of a bit enum; None for a plain enum."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    ops: tuple[Op, ...]
+    enums: tuple[Enum, ...] = ()
+    """Those that its ops' attributes use, its own or another dialect's."""
+    namespace: str = ""

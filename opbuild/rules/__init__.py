@@ -1,0 +1,1 @@
+"""What ODS does not say, per dialect. Internal; the overrides name these functions."""
