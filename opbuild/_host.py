@@ -4,23 +4,64 @@ from __future__ import annotations
 
 import importlib
 import io
-import os
 import re
 from functools import cache
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-NAME = os.environ.get("OPBUILD_HOST") or "mlir"
+from opbuild import _hosts
+
+CHOICE = _hosts.choose()
+NAME = CHOICE.package
+
+# jaxlib gives a new Context no dialects, and keeps the function that registers them here.
+_DIALECT_REGISTRARS = {"jaxlib.mlir": "_mlir_libs._jax_mlir_ext"}
+
+
+def _import_ir() -> ModuleType:
+    try:
+        module = importlib.import_module(f"{NAME}.ir")
+    except ImportError as error:
+        raise _hosts.unusable(CHOICE, error) from error
+    if not hasattr(module, "InsertionPoint"):
+        raise _hosts.unusable(CHOICE, f"{NAME}.ir is not MLIR's")
+    return module
+
 
 if TYPE_CHECKING:
     from mlir import ir as ir
 else:
-    ir = importlib.import_module(f"{NAME}.ir")
+    ir = _import_ir()
+
+
+def submodule(name: str) -> ModuleType:
+    """A module of the host, such as "passmanager". Not every host has "rewrite" or "execution_engine"."""
+    try:
+        return importlib.import_module(f"{NAME}.{name}")
+    except ImportError as error:
+        raise _hosts.HostError(f"the {NAME} bindings have no usable {name} module: {error}") from error
+
+
+def foreign(thing: object) -> str | None:
+    """The name of the other host, if `thing` is an object of bindings other than those in use."""
+    own = _package_of(ir.Value)
+    return next((host for base in type(thing).__mro__ if (host := _package_of(base)) and host != own), None)
+
+
+def _package_of(cls: type) -> str | None:
+    package, compiled, _ = cls.__module__.partition("._mlir_libs")
+    return package if compiled else None
 
 
 def new_context() -> ir.Context:
     """A Context with the host's dialects. It has no thread pool, which would not survive a fork."""
     context = ir.Context()
     context.enable_multithreading(False)
+    if registrar := _DIALECT_REGISTRARS.get(NAME):
+        registry = ir.DialectRegistry()
+        submodule(registrar).register_dialects(registry)
+        context.append_dialect_registry(registry)
+        context.load_all_available_dialects()
     return context
 
 
