@@ -1,0 +1,96 @@
+# Every target sets up the environment that it needs, on first use, in .venv or .env-*.
+# ARGS goes to the target's command, as in `make test ARGS="-k expand_shape"`.
+
+PYTHON ?= $(firstword $(shell command -v python3.11) python3)
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+# An install holds a copy of the stubs and of the metadata, so it is redone when they change.
+INSTALLED := pyproject.toml $(wildcard stubs/mlir/*.pyi)
+
+# The Python of an environment, with that environment's programs first on the PATH.
+python = PATH="$(CURDIR)/$(1)/bin:$$PATH" $(1)/bin/python
+install = $(1)/bin/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: help demo test lint generate check-generated sweep bench clean
+.PHONY: test-19 test-checkers test-tensorflow test-iree test-hosts test-install
+.DELETE_ON_ERROR:
+.NOTPARALLEL:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-16s %s\n", $$1, $$2 }' Makefile
+
+demo: .venv/.demo ## Build and emit a module, and watch mypy reject an incomplete builder
+	$(call python,.venv) -m opbuild demo $(ARGS)
+
+test: .venv/.test ## Run the tests on MLIR 22
+	$(call python,.venv) -m pytest -n 2 $(ARGS)
+
+lint: .venv/.test ## Run ruff on all code, and mypy on the source
+	$(call python,.venv) -m ruff check .
+	$(call python,.venv) -m ruff format --check .
+	$(call python,.venv) -m mypy --strict opbuild stubs/mlir
+
+generate: .venv/.test ## Regenerate the dialects from ODS
+	$(call python,.venv) -m opbuild.codegen $(ARGS)
+
+check-generated: .venv/.test ## Fail if regenerating would change anything
+	$(call python,.venv) -m opbuild.codegen --check
+
+test-19: .env-19/.ready ## Run the tests on MLIR 19 (needs micromamba, mamba or conda)
+	$(call python,.env-19) -m pytest -n 2 $(ARGS)
+
+test-checkers: .venv/.checkers ## Test the typestates under basedpyright, ty and pyrefly
+	$(call python,.venv) -m pytest tests/checkers $(ARGS)
+
+test-tensorflow: .env-tensorflow/.ready ## Run the tests that need TensorFlow
+	$(call python,.env-tensorflow) -m pytest tests/tensorflow_runs $(ARGS)
+
+test-iree: .env-iree/.ready ## Build, compile and run with IREE's bindings alone
+	$(call python,.env-iree) -m pytest tests/iree $(ARGS)
+
+test-hosts: .env-hosts/.ready ## Test the choice of bindings with several installed
+	$(call python,.env-hosts) -m pytest tests/test_hosts.py $(ARGS)
+
+test-install: .venv/.install ## Test installs from a wheel and from a git URL
+	$(call python,.venv) -m pytest tests/install $(ARGS)
+
+sweep: .venv/.test ## Run the long sweep of tests/sweep
+	$(call python,.venv) -m tests.sweep $(ARGS)
+
+bench: .venv/.bench ## Run the benchmarks
+	$(call python,.venv) -m benchmarks $(ARGS)
+
+clean: ## Remove the environments
+	rm -rf .venv .env-19 .env-hosts .env-iree .env-tensorflow
+
+# Environments. A stamp file is written last, so an interrupted set-up is redone.
+
+.venv/.created .env-hosts/.created .env-iree/.created .env-tensorflow/.created:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("opbuild needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv $(@D)
+	$(call install,$(@D)) 'pip>=25.1'
+	@touch $@
+
+.env-19/.created: environment.yml
+	$(if $(CONDA),,$(error MLIR 19 comes from conda-forge: install micromamba, mamba or conda))
+	rm -rf $(@D)
+	$(CONDA) env create --quiet --yes --prefix "$(CURDIR)/$(@D)" --file environment.yml
+	@touch $@
+
+.venv/.demo: NEEDS = --editable '.[mlir]' --group mypy
+.venv/.test: NEEDS = --editable '.[mlir,generate]' --group test
+.venv/.checkers: NEEDS = --editable '.[mlir]' --group test --group checkers
+.venv/.install: NEEDS = --editable '.[mlir]' --group test --group install
+.venv/.bench: NEEDS = --editable '.[mlir]' --group test --group bench
+.env-19/.ready: NEEDS = --editable . --group test
+.env-hosts/.ready: NEEDS = --editable '.[mlir]' --group test --group hosts
+.env-iree/.ready: NEEDS = --editable . --group test --group iree
+.env-tensorflow/.ready: NEEDS = --editable '.[mlir]' --group test --group tensorflow
+
+.venv/.demo .venv/.test .venv/.checkers .venv/.install .venv/.bench: .venv/.created $(INSTALLED)
+	$(call install,$(@D)) $(NEEDS)
+	@touch $@
+
+.env-%/.ready: .env-%/.created $(INSTALLED)
+	$(call install,$(@D)) $(NEEDS)
+	@touch $@
