@@ -6,6 +6,7 @@ nested tuples of strings and numbers, which are stored as JSON arrays and printe
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -131,3 +132,16 @@ class Dialect:
     enums: tuple[Enum, ...] = ()
     """Those that its ops' attributes use, its own or another dialect's."""
     namespace: str = ""
+
+
+def enums_used(ops: Iterable[Op]) -> list[str]:
+    """The enums that the ops' attributes use, each as "namespace::Name", sorted."""
+    keys = set()
+    for op in ops:
+        for attribute in op.attributes:
+            form = attribute.form
+            while form[0] == "array" and isinstance(form[1], tuple):
+                form = form[1]
+            if form[0] == "enum":
+                keys.add(str(form[1]))
+    return sorted(keys)

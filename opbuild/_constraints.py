@@ -1,0 +1,133 @@
+"""Tests a type against an ODS constraint, without running MLIR's verifier.
+
+A predicate is a term. Generated packages store terms, so a term, once released, keeps its meaning.
+
+    term                   holds for
+    ("any",)               every type
+    ("unknown",)           no one can tell: the constraint is C++ that the generator doesn't read
+    ("and", term, ...)     a type that satisfies all the terms
+    ("or", term, ...)      a type that satisfies one of the terms
+    ("not", term)          a type that doesn't satisfy the term
+    ("is", class, ...)     a type of one of the classes listed below
+    ("type", text, ...)    a type that MLIR prints as one of the texts: "i32", "!async.token"
+    ("dialect", name, ...) a type of one of the dialects ("llvm"), or with one of the mnemonics ("llvm.ptr")
+    ("element", term)      a shaped or complex type whose element type satisfies the term
+    ("ranked",)            a shaped type that has a rank
+    ("static",)            a shaped type whose sizes are all known
+    ("scalable",)          a vector with a scalable dimension
+    ("rank", n, ...)       a ranked type with one of the ranks
+    ("min_rank", n)        a ranked type with at least that rank
+    ("size", n, ...)       a statically shaped type with one of the numbers of elements
+
+The classes are tensor, memref (both ranked or not), vector, shaped, index, integer, signless, signed, unsigned, float,
+complex, tuple, function, dialect (any type that isn't builtin) and value_semantics (the trait: tensors, vectors and
+perhaps a dialect's type).
+
+Logic has three values. A question that doesn't apply, such as the rank of `i32`, has the answer "unknown"; so has a
+term or class from a later release.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from opbuild._host import ir
+
+Predicate: TypeAlias = "tuple[str | int | Predicate | None, ...]"
+
+_CASTS: dict[str, tuple[Callable[[ir.Type], object], ...]] = {
+    "tensor": (ir.RankedTensorType, ir.UnrankedTensorType),
+    "memref": (ir.MemRefType, ir.UnrankedMemRefType),
+    "vector": (ir.VectorType,),
+    "shaped": (ir.ShapedType,),
+    "index": (ir.IndexType,),
+    "integer": (ir.IntegerType,),
+    "float": (ir.FloatType,),
+    "complex": (ir.ComplexType,),
+    "tuple": (ir.TupleType,),
+    "function": (ir.FunctionType,),
+}
+_SIGNEDNESS = ("signless", "signed", "unsigned")
+
+# A failed cast raises, which is slow, and all types of one C++ class have the same answers.
+_classes_by_id: dict[ir.TypeID, dict[object, bool | None]] = {}
+
+
+def holds(predicate: Predicate, type: ir.Type) -> bool | None:
+    """Whether the type satisfies the predicate, or None if that is unknown. False means that MLIR would reject it."""
+    head, arguments = predicate[0], predicate[1:]
+    if head == "any":
+        return True
+    if head == "type":
+        return str(type) in arguments
+    if head == "is":
+        return _combine(True, (_is(name, type) for name in arguments))
+    if head in ("and", "or"):
+        return _combine(head == "or", (holds(part, type) for part in arguments if isinstance(part, tuple)))
+    if head == "not" and isinstance(arguments[0], tuple):
+        inner = holds(arguments[0], type)
+        return None if inner is None else not inner
+    if head == "dialect":
+        # MLIR prints `!dialect<mnemonic ...>` when the rest is not a simple `<...>`.
+        match = re.match(r"!([^.<]+)[.<]([\w.$]*)", str(type))
+        return match is not None and (match[1] in arguments or f"{match[1]}.{match[2]}" in arguments)
+    classes = _classes(type)
+    if head == "element" and isinstance(arguments[0], tuple):
+        if classes["complex"]:
+            return holds(arguments[0], ir.ComplexType(type).element_type)
+        return holds(arguments[0], ir.ShapedType(type).element_type) if classes["shaped"] else None
+    if head == "scalable":
+        return ir.VectorType(type).scalable if classes["vector"] else None
+    return _has_shape(head, arguments, ir.ShapedType(type)) if classes["shaped"] else None
+
+
+def _has_shape(head: object, arguments: Predicate, type: ir.ShapedType) -> bool | None:
+    if head == "ranked":
+        return type.has_rank
+    if head == "static":
+        return type.has_static_shape
+    if head == "rank" and type.has_rank:
+        return type.rank in arguments
+    if head == "min_rank" and type.has_rank and isinstance(arguments[0], int):
+        return type.rank >= arguments[0]
+    if head == "size" and type.has_static_shape:
+        return math.prod(type.shape) in arguments
+    return None
+
+
+def _combine(decisive: bool, answers: Iterable[bool | None]) -> bool | None:
+    result: bool | None = not decisive
+    for answer in answers:
+        if answer is decisive:
+            return decisive
+        if answer is None:
+            result = None
+    return result
+
+
+def _is(name: object, type: ir.Type) -> bool | None:
+    classes = _classes(type)
+    if name in _SIGNEDNESS:
+        return bool(classes["integer"] and getattr(ir.IntegerType(type), f"is_{name}"))
+    return classes.get(name)
+
+
+def _classes(type: ir.Type) -> dict[object, bool | None]:
+    classes = _classes_by_id.get(type.typeid)
+    if classes is None:
+        classes = {name: any(_casts(cast, type) for cast in casts) for name, casts in _CASTS.items()}
+        classes["dialect"] = str(type).startswith("!")
+        classes["value_semantics"] = None if classes["dialect"] else classes["tensor"] or classes["vector"]
+        _classes_by_id[type.typeid] = classes
+    return classes
+
+
+def _casts(cast: Callable[[ir.Type], object], type: ir.Type) -> bool:
+    try:
+        cast(type)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,144 @@
+"""Reads the ops of TableGen dumps into dialect schemas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from opbuild._errors import BuildError, Mismatch, blame
+from opbuild.codegen.ods.attributes import Attributes
+from opbuild.codegen.ods.predicates import Constraints
+from opbuild.codegen.ods.records import Record, Records, instances, unqualified
+from opbuild.codegen.ods.traits import Traits, unwrap, verifying_interfaces
+from opbuild.codegen.schema import Arity, Attribute, Dialect, Enum, Op, Region, Successor, Value, enums_used
+
+# Most derived first.
+_ARITIES: dict[str, Arity] = {"VariadicOfVariadic": "segments", "Variadic": "variadic", "Optional": "optional"}
+
+
+def read(records: Records) -> list[Dialect]:
+    """Every op in a dump. Dialects, ops and enums are sorted by name."""
+    return read_all([records])
+
+
+def read_all(dumps: Iterable[Records]) -> list[Dialect]:
+    """Like `read`, for dialects that span several root files. An op may appear in more than one dump."""
+    found = _Found()
+    for records in dumps:
+        try:
+            with blame("the TableGen dump"):
+                found.add(records)
+        except RecursionError:
+            raise BuildError("the TableGen dump has records that nest too deeply or refer to themselves") from None
+    return [found.dialect(name) for name in sorted(found.namespaces)]
+
+
+@dataclass
+class _Found:
+    namespaces: dict[str, str] = field(default_factory=dict)
+    ops: dict[str, dict[str, Op]] = field(default_factory=dict)
+    """By dialect and name. Until `dialect` resolves it, a terminator is a C++ class."""
+    classes: dict[str, str] = field(default_factory=dict)
+    """From op name to C++ class."""
+    enums: dict[str, Enum] = field(default_factory=dict)
+
+    def add(self, records: Records) -> None:
+        constraints = Constraints(records)
+        attributes = Attributes(records, constraints)
+        verifying = verifying_interfaces(records)
+        for record in instances(records, "Op"):
+            with blame(record.name):
+                dialect = record.child("opDialect")
+                if not dialect.text("name") or not record.text("opName"):
+                    raise Mismatch("needs a dialect name and an op name")
+                name = f"{dialect.text('name')}.{record.text('opName')}"
+            with blame(name):
+                op = _fields(name, record, constraints, attributes)
+                traits = Traits(record, op)
+                op = replace(
+                    op, traits=traits.flags(verifying), terminator=traits.terminator(), same_types=traits.same_types()
+                )
+                _check_sizes(op)
+            self.namespaces.setdefault(dialect.text("name"), dialect.text("cppNamespace").removeprefix("::"))
+            first = self.ops.setdefault(dialect.text("name"), {}).setdefault(name, op)
+            if first.definition != op.definition:
+                raise BuildError(f"{name} is defined twice, by {first.definition} and by {op.definition}")
+            prefix, _, rest = record.name.partition("_")
+            self.classes[name] = unqualified(f"{record.text('cppNamespace')}::{rest or prefix}")
+        self.enums |= attributes.enums
+
+    def dialect(self, name: str) -> Dialect:
+        ops = tuple(replace(op, terminator=self._terminator(op)) for _, op in sorted(self.ops[name].items()))
+        return Dialect(name, ops, tuple(self.enums[key] for key in enums_used(ops)), self.namespaces[name])
+
+    def _terminator(self, op: Op) -> str | None:
+        """Looks the class up as C++ would, from the op's namespace outwards. None if its op isn't in the dumps."""
+        if op.terminator is None:
+            return None
+        names = {cpp_class: name for name, cpp_class in self.classes.items()}
+        scopes = self.classes[op.name].split("::")[:-1]
+        candidates = ("::".join([*scopes[:depth], unqualified(op.terminator)]) for depth in range(len(scopes), -1, -1))
+        return next((names[candidate] for candidate in candidates if candidate in names), None)
+
+
+def _fields(name: str, record: Record, constraints: Constraints, reader: Attributes) -> Op:
+    operands: list[Value] = []
+    attributes: list[Attribute] = []
+    for label, subject, argument in _each(name, record, "arguments"):
+        with blame(subject):
+            if argument.is_a("TypeConstraint"):
+                operands.append(_value(label, argument, constraints))
+            elif not argument.is_a("AttrConstraint", "Property"):
+                raise Mismatch(f"is {argument}, which is not a type constraint, an attribute or a property")
+            elif not label:
+                raise Mismatch("is an attribute, so it needs a name")
+            else:
+                attributes.append((reader.property if argument.is_a("Property") else reader.attribute)(label, argument))
+    results = []
+    for label, subject, result in _each(name, record, "results", "TypeConstraint"):
+        with blame(subject):
+            results.append(_value(label, result, constraints))
+    regions = _each(name, record, "regions", "Region")
+    successors = _each(name, record, "successors", "Successor")
+    computed = {value.sizes_attribute for value in operands}
+    op = Op(
+        name,
+        record.name,
+        tuple(results),
+        tuple(operands),
+        tuple(Region(label, region.is_a("VariadicRegion")) for label, _, region in regions),
+        tuple(Successor(label, successor.is_a("VariadicSuccessor")) for label, _, successor in successors),
+        tuple(attribute for attribute in attributes if attribute.name not in computed),
+    )
+    labels = [label for dag in ("arguments", "results", "regions", "successors") for label, _ in record.dag(dag)]
+    if repeated := next((label for label in labels if label and labels.count(label) > 1), None):
+        raise Mismatch(f"has two fields named {repeated}")
+    return op
+
+
+def _each(name: str, record: Record, dag: str, base: str | None = None) -> Iterator[tuple[str, str, Record]]:
+    """Each field in one of an op's dags: its name, how errors refer to it, and its constraint."""
+    for index, (label, constraint) in enumerate(record.dag(dag)):
+        subject = f"{name}: {label or f'{dag}[{index}]'}"
+        with blame(subject):
+            if constraint is None:
+                raise Mismatch("is not a record")
+            constraint = unwrap(constraint)
+            if base and not constraint.is_a(base):
+                raise Mismatch(f"is {constraint}, but {dag} must be of the class {base}")
+        yield label, subject, constraint
+
+
+def _value(name: str, record: Record, constraints: Constraints) -> Value:
+    arity = next((arity for base, arity in _ARITIES.items() if record.is_a(base)), None)
+    if arity is None:
+        return Value(name, constraints.compile(record))
+    return Value(name, constraints.compile(record.child("baseType")), arity, record.text("segmentAttrName") or None)
+
+
+def _check_sizes(op: Op) -> None:
+    for role, values in (("operand", op.operands), ("result", op.results)):
+        lists = [value.name or "an unnamed one" for value in values if value.arity != "single"]
+        if len(lists) > 1 and not {f"{role}_segments", f"same_variadic_{role}s"} & set(op.traits):
+            traits = f"AttrSized{role.title()}Segments or SameVariadic{role.title()}Size"
+            raise Mismatch(f"has several {role}s of variable length ({', '.join(lists)}), so it needs {traits}")

@@ -1,0 +1,184 @@
+"""Works out what an op's ODS traits mean for building it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from opbuild.codegen.ods.records import Record, Records, instances
+from opbuild.codegen.schema import Op, Value
+
+_FLAGS = {
+    "AttrSizedOperandSegments": "operand_segments",
+    "AttrSizedResultSegments": "result_segments",
+    "SameVariadicOperandSize": "same_variadic_operands",
+    "SameVariadicResultSize": "same_variadic_results",
+    "FirstAttrDerivedResultType": "attribute_result",
+    "InferTypeOpInterface": "custom_inference",
+    "IsTerminator": "terminator",
+    "NoTerminator": "no_terminator",
+    "SingleBlock": "single_block",
+    "SingleBlockImplicitTerminator": "single_block",
+    "HasOnlyGraphRegion": "graph_regions",
+    "IsIsolatedFromAbove": "isolated",
+    "SymbolOpInterface": "symbol",
+    "SymbolTable": "symbol_table",
+    "ConstantLike": "constant",
+}
+
+# Native traits that verify nothing, or that check before they cast. Any other may crash on bad input.
+_SAFE = frozenset(_FLAGS) | {
+    "AffineScope",
+    "AlwaysSpeculatableImplTrait",
+    "AutomaticAllocationScope",
+    "Elementwise",
+    "HasParent",
+    "HasRecursiveMemoryEffects",
+    "IsCommutative",
+    "IsIdempotent",
+    "IsInvolution",
+    "MemRefsNormalizable",
+    "NoRegionArguments",
+    "RecursivelySpeculatableImplTrait",
+    "ResultsAreFloatLike",
+    "ReturnLike",
+    "SameOperandsAndResultElementType",
+    "SameOperandsAndResultShape",
+    "SameOperandsAndResultType",
+    "SameOperandsElementType",
+    "SameOperandsShape",
+    "SameTypeOperands",
+    "Scalarizable",
+    "SignedOp",
+    "Tensorizable",
+    "UnsignedOp",
+    "UsableInSpecConstantOp",
+    "Vectorizable",
+}
+
+
+def verifying_interfaces(records: Records) -> frozenset[str]:
+    """The interfaces that have a verifier. `DeclareOpInterfaceMethods` does not copy it, so it is found by name."""
+    return frozenset(_name(record) for record in instances(records, "OpInterface") if record.text("verify"))
+
+
+class Traits:
+    """The traits of one op, given its record and its fields."""
+
+    def __init__(self, record: Record, op: Op) -> None:
+        self._record = record
+        self._op = op
+        self._traits = list(_flatten(record.children("traits")))
+        self._names = {_name(trait) for trait in self._traits}
+
+    def flags(self, verifying: frozenset[str]) -> tuple[str, ...]:
+        """The op's `Op.traits`."""
+        flags = {_FLAGS[name] for name in self._names & _FLAGS.keys()}
+        if self._infers():
+            flags.add("infers")
+        if self._verifies(verifying):
+            flags.add("custom_verifier")
+        if not self._has_effects():
+            if "HasRecursiveMemoryEffects" in self._names:
+                flags.add("recursively_pure")
+            elif "MemoryEffectOpInterface" in self._names:
+                flags.add("pure")
+        return tuple(sorted(flags))
+
+    def terminator(self) -> str | None:
+        """The C++ class of the implicit terminator, as ODS spells it."""
+        for trait in self._traits:
+            if _name(trait) == "SingleBlockImplicitTerminator":
+                return trait.text("trait").partition("<")[2].rpartition(">")[0].strip()
+        return None
+
+    def same_types(self) -> tuple[tuple[str, ...], ...]:
+        operands, results = _labels(self._op.operands, "operand"), _labels(self._op.results, "result")
+        groups = []
+        if "SameOperandsAndResultType" in self._names:
+            groups.append([*operands, *results])
+        if "SameTypeOperands" in self._names:
+            groups.append(operands)
+        # On a list of values, the predicates below compare whole lists.
+        values = (*self._op.operands, *self._op.results)
+        scalars = {value.name for value in values if value.arity in ("single", "optional")}
+        scalars |= {attribute.name for attribute in self._op.attributes}
+        for trait in self._traits:
+            if trait.is_a("AllTypesMatch"):
+                groups.append([name for name in trait.strings("values") if name in scalars])
+            elif trait.is_a("TypesMatchWith") and _is_identity(trait):
+                groups.append([name for name in (trait.text("lhs"), trait.text("rhs")) if name in scalars])
+        lists = {value.name for value in values} - scalars
+        kept = (tuple(dict.fromkeys(group)) for group in groups if len(set(group)) > 1 or lists & set(group))
+        return tuple(dict.fromkeys(kept))
+
+    def _infers(self) -> bool:
+        """Mirrors the rule by which mlir-tblgen adds InferTypeOpInterface to ops that don't declare it."""
+        op = self._op
+        if "InferTypeOpInterface" in self._names:
+            return True
+        if "InferTypeOpInterface" not in self._record.records:
+            return False
+        if not op.results or any(result.arity != "single" for result in op.results):
+            return False
+        if "SameOperandsAndResultType" in self._names:
+            return any(operand.arity == "single" for operand in op.operands)
+        results = _labels(op.results, "result")
+        known = {operand.name for operand in op.operands} | {attribute.name for attribute in op.attributes}
+        for label, (_, result) in zip(results, self._record.dag("results"), strict=True):
+            if result and unwrap(result).text("builderCall"):
+                known.add(label)
+        for _ in results:
+            for trait in self._traits:
+                if trait.is_a("AllTypesMatch") and known & set(trait.strings("values")):
+                    known.update(trait.strings("values"))
+                elif trait.is_a("TypesMatchWith") and trait.text("lhs") in known:
+                    known.add(trait.text("rhs"))
+        return known.issuperset(results)
+
+    def _verifies(self, verifying: frozenset[str]) -> bool:
+        if self._record.number("hasVerifier") or self._record.number("hasRegionVerifier"):
+            return True
+        return any(
+            _name(trait) in verifying if trait.is_a("InterfaceTrait") else _name(trait) not in _SAFE
+            for trait in self._traits
+            if trait.is_a("NativeTrait")
+        )
+
+    def _has_effects(self) -> bool:
+        """Whether ODS lists an effect, or leaves the op's effects to C++."""
+        for trait in self._traits:
+            if _name(trait) == "MemoryEffectOpInterface" and (
+                not trait.is_a("SideEffectsTraitBase") or trait.children("effects")
+            ):
+                return True
+        fields = (*self._record.dag("arguments"), *self._record.dag("results"))
+        return any(
+            decorator.is_a("SideEffect") for _, field in fields if field for decorator in field.children("decorators")
+        )
+
+
+def unwrap(field: Record) -> Record:
+    """The constraint inside `Arg<...>` or `Res<...>`."""
+    return field.child("constraint") if field.is_a("OpVariable") else field
+
+
+def _flatten(traits: list[Record]) -> Iterator[Record]:
+    for trait in traits:
+        if trait.is_a("TraitList"):
+            yield from _flatten(trait.children("traits"))
+        else:
+            yield trait
+            yield from _flatten(trait.children("baseInterfaces"))
+
+
+def _name(trait: Record) -> str:
+    """The trait's C++ class, without namespace or template arguments."""
+    return trait.text("trait").partition("<")[0].removesuffix("::Trait").rpartition("::")[2]
+
+
+def _labels(values: tuple[Value, ...], role: str) -> list[str]:
+    return [value.name or f"{role}#{index}" for index, value in enumerate(values)]
+
+
+def _is_identity(trait: Record) -> bool:
+    return trait.text("transformer") == "$_self" and "std::equal_to<>()" in trait.child("predicate").text("predExpr")
