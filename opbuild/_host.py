@@ -100,3 +100,49 @@ def attributes_of(operation: ir.Operation) -> dict[str, ir.Attribute]:
     """An op's inherent and discardable attributes, by name."""
     attributes = operation.attributes
     return {(named := attributes[index]).name: named.attr for index in range(len(attributes))}
+
+
+def integer_set_attribute(integer_set: ir.IntegerSet) -> ir.Attribute:
+    """MLIR 19's bindings have no class for this attribute."""
+    if hasattr(ir, "IntegerSetAttr"):
+        return ir.IntegerSetAttr.get(integer_set)
+    return ir.Attribute.parse(f"affine_set<{integer_set}>", integer_set.context)
+
+
+def dense_booleans(data: bytes) -> bytes:
+    """The raw data of one-bit elements, from a byte of 0 or 1 for each. A single byte makes a splat."""
+    if not data or not _packs_booleans():
+        return data
+    if len(data) == 1:
+        return b"\xff" if data[0] else data
+    return int(data.translate(bytes.maketrans(b"\0\1", b"01"))[::-1], 2).to_bytes((len(data) + 7) // 8, "little")
+
+
+@cache
+def _packs_booleans() -> bool:
+    """Up to MLIR 22, eight one-bit elements share a byte."""
+    try:
+        ir.DenseElementsAttr.get(b"\1\0\1", type=ir.Type.parse("tensor<3xi1>"))
+    except ValueError:
+        return True
+    return False
+
+
+def _downcast_dense(attribute: ir.Attribute) -> ir.Attribute:
+    """The class that the bindings pick for dense elements, or the base class where they have none."""
+    element = ir.ShapedType(attribute.type).element_type
+    if isinstance(element, ir.ComplexType):
+        return ir.DenseElementsAttr(attribute)
+    integral = isinstance(element, ir.IntegerType | ir.IndexType)
+    return ir.DenseIntElementsAttr(attribute) if integral else ir.DenseFPElementsAttr(attribute)
+
+
+def _admit_complex_elements() -> None:
+    """The bindings' own caster raises on dense complex numbers, wherever one is returned, and in places that aborts."""
+    # The base class loads no dialects, so it is quick to make.
+    bare = getattr(importlib.import_module(f"{NAME}._mlir_libs._mlir").ir, "_BaseContext", ir.Context)
+    dense = ir.Attribute.parse("dense<0> : tensor<i8>", bare()).typeid
+    ir.register_type_caster(dense, replace=True)(_downcast_dense)
+
+
+_admit_complex_elements()

@@ -27,5 +27,49 @@ released, keeps its meaning. T is a type as MLIR spells it ("i32", "index"), or 
 
 In a schema E is "namespace::Name"; in generated code it is the class, a subclass of `Enum` or `Flag` whose members'
 values are ODS's. The spelling is a template of the attribute's text with "{value}" or "{keyword}" in it, to be
-replaced literally: "{value} : i64", "#arith.overflow<{keyword}>".
+replaced literally: "{value} : i64", "#arith.overflow<{keyword}>". An enum form with a fourth item, "keywords", also
+takes its members' keywords as strings.
 """
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from opbuild._codecs import affine, containers, dense, enums, scalars, strings
+from opbuild._codecs.base import Codec
+from opbuild._codecs.reading import python_value
+from opbuild._errors import VersionError
+
+__all__ = ["Codec", "codec", "python_value"]
+
+_CODECS: dict[object, Callable[..., Codec]] = {
+    "any": containers.AnyCodec,
+    "typed": dense.TypedCodec,
+    "elements": dense.ElementsCodec,
+    "int_elements": dense.IntElementsCodec,
+    "unit": scalars.UnitCodec,
+    "bool": scalars.BoolCodec,
+    "int": scalars.IntCodec,
+    "float": scalars.FloatCodec,
+    "string": strings.StringCodec,
+    "symbol_name": strings.SymbolNameCodec,
+    "flat_symbol": strings.FlatSymbolCodec,
+    "symbol": strings.SymbolCodec,
+    "type": scalars.TypeCodec,
+    "array": lambda item: containers.ArrayCodec(codec(item)),
+    "dictionary": containers.DictionaryCodec,
+    "dense_array": containers.DenseArrayCodec,
+    "affine_map": affine.AffineMapCodec,
+    "integer_set": affine.IntegerSetCodec,
+    "enum": enums.EnumCodec,
+    "opaque": scalars.OpaqueCodec,
+}
+
+
+@cache
+def codec(form: tuple[object, ...]) -> Codec:
+    """The conversions for one form."""
+    if form[0] not in _CODECS:
+        raise VersionError(f"this opbuild has no attribute form {form[0]!r}: upgrade it, or run `opbuild generate`")
+    return _CODECS[form[0]](*form[1:])

@@ -1,0 +1,193 @@
+"""Attributes that hold several things: arrays, dense arrays, dictionaries, and "any attribute"."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from opbuild._codecs.base import MAX_ITEMS, Codec, as_list, check_count, check_depth, own, plain
+from opbuild._codecs.formats import F64, FLOATS, I64, Float, Integer, signed
+from opbuild._codecs.scalars import BoolCodec, IntCodec, number_attribute
+from opbuild._codecs.strings import StringCodec
+from opbuild._codecs.text import STRING, unquote
+from opbuild._errors import Mismatch, expects
+from opbuild._host import ir
+
+_BOOL = BoolCodec()
+_STRING = StringCodec()
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The snapshot of a dict."""
+
+    pairs: tuple[tuple[str, object], ...]
+
+    __hash__ = None  # type: ignore[assignment]  # Python's way to be unhashable, which keeps it out of memos
+
+
+def _plain_integers(value: object, low: int, high: int) -> tuple[int, ...] | None:
+    """The commonest argument of all, a list of int in range, with no call for each item."""
+    if (type(value) is not list and type(value) is not tuple) or len(value) > MAX_ITEMS:
+        return None
+    for item in value:
+        if type(item) is not int or not low <= item <= high:
+            return None
+    return tuple(value)
+
+
+class ArrayCodec(Codec):
+    def __init__(self, item: Codec) -> None:
+        self.item = item
+        self.expected = f"a list, each item {item.expected}"
+        self.bounds = (item.low, item.high) if isinstance(item, IntCodec) else None
+
+    def check(self, value: object) -> object:
+        if self.bounds and (integers := _plain_integers(value, *self.bounds)) is not None:
+            return integers
+        return self.snapshot(value) if type(value) is list else super().check(value)
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.ArrayAttr) and all(map(self.item.accepts, items_of(attribute)))
+
+    def snapshot(self, value: object) -> object:
+        items = value if type(value) is list else as_list(value)
+        if items is None:
+            raise expects(self.expected, value)
+        if isinstance(self.item, AnyCodec):
+            return self.item.snapshot(items)
+        if len(items) > 8:
+            check_count(sum(len(item) if isinstance(item, list | tuple) else 1 for item in items))
+        return tuple(map(self.item.check, items))
+
+    def build(self, snapshot: tuple[object, ...], hint: ir.Type | None) -> ir.Attribute:
+        items = [self.item.make(item, None) for item in snapshot]
+        if any(item is None for item in items):
+            raise expects("a list of True, since a unit attribute has no other value", snapshot)
+        return ir.ArrayAttr.get([item for item in items if item is not None])
+
+    def value(self, attribute: ir.ArrayAttr) -> object:
+        return [self.item.value(item) for item in items_of(attribute)]
+
+
+def items_of(attribute: ir.ArrayAttr) -> list[ir.Attribute]:
+    return [attribute[index].maybe_downcast() for index in range(len(attribute))]
+
+
+class DenseArrayCodec(Codec):
+    """Integers are signed, as they are to the C++ that reads them."""
+
+    def __init__(self, name: str) -> None:
+        self.format: Integer | Float = FLOATS.get(name) or signed(int(name[1:]))
+        self.kind: Any = getattr(ir, f"Dense{'Bool' if name == 'i1' else name.upper()}ArrayAttr")
+        self.bounds = (self.format.low, self.format.high) if isinstance(self.format, Integer) and name != "i1" else None
+        self.expected = f"a list of {'bool' if name == 'i1' else name}"
+
+    def check(self, value: object) -> object:
+        if self.bounds and (integers := _plain_integers(value, *self.bounds)) is not None:
+            return integers
+        return super().check(value)
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, self.kind)
+
+    def snapshot(self, value: object) -> object:
+        items = as_list(value)
+        if items is None:
+            raise expects(self.expected, value)
+        return tuple(map(_BOOL.snapshot if self.format.name == "i1" else self.format.fit, map(plain, items)))
+
+    def build(self, snapshot: tuple[float, ...], hint: ir.Type | None) -> ir.Attribute:
+        attribute: ir.Attribute = self.kind.get(list(snapshot))
+        return attribute
+
+    def value(self, attribute: Any) -> object:
+        # Indexing is several times faster than the bindings' iterator, which ends with a C++ exception.
+        return [attribute[index] for index in range(len(attribute))]
+
+
+class AnyCodec(Codec):
+    expected = "an ir.Attribute, a bool, an int, a float, a str, a type, a list or a dict"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return True
+
+    def snapshot(self, value: object) -> object:
+        count = 0
+
+        def freeze(value: object, depth: int) -> object:
+            nonlocal count
+            value = plain(value)
+            if isinstance(value, bool | float | ir.Attribute | ir.Type):
+                return value
+            if isinstance(value, int):
+                return I64.fit(value)
+            if isinstance(value, str | bytes):
+                return _STRING.snapshot(value)
+            check_depth(depth)
+            if isinstance(value, Mapping | Entries):
+                pairs = value.pairs if isinstance(value, Entries) else value.items()
+                check_count(count := count + len(pairs))
+                return Entries(tuple((attribute_name(key), freeze(item, depth + 1)) for key, item in pairs))
+            if not isinstance(value, list | tuple):
+                raise expects(AnyCodec.expected, value)
+            check_count(count := count + len(value))
+            # A list that occurs many times is frozen once, so that an oversized value is refused quickly.
+            if (id(value), depth) not in seen:
+                before = count
+                seen[id(value), depth] = tuple(freeze(item, depth + 1) for item in value), count - before
+            else:
+                check_count(count := count + seen[id(value), depth][1])
+            return seen[id(value), depth][0]
+
+        seen: dict[tuple[int, int], tuple[object, int]] = {}
+        return freeze(value, 1)
+
+    def build(self, snapshot: object, hint: ir.Type | None) -> ir.Attribute:
+        if isinstance(snapshot, ir.Attribute):
+            return own(snapshot)
+        if isinstance(snapshot, ir.Type):
+            return ir.TypeAttr.get(own(snapshot))
+        if isinstance(snapshot, bool):
+            return ir.BoolAttr.get(snapshot)
+        if isinstance(snapshot, str):
+            return _STRING.build(snapshot, None)
+        if isinstance(snapshot, tuple):
+            return ir.ArrayAttr.get([self.build(item, None) for item in snapshot])
+        if isinstance(snapshot, Entries):
+            return ir.DictAttr.get({key: self.build(item, None) for key, item in snapshot.pairs})
+        return number_attribute(snapshot, I64 if isinstance(snapshot, int) else F64)
+
+
+def attribute_name(name: object) -> str:
+    """A name for an attribute in a dictionary or on an op. The bindings abort on some others, and cut the rest."""
+    if not isinstance(name, str) or not name or re.search("[\0\ud800-\udfff]", name):
+        raise expects("an attribute's name, as a str that is not empty and holds no NUL or surrogate", name)
+    return name
+
+
+class DictionaryCodec(AnyCodec):
+    expected = "a dict from str to attributes"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.DictAttr)
+
+    def snapshot(self, value: object) -> object:
+        if not isinstance(value, Mapping | Entries):
+            raise expects(self.expected, value)
+        return super().snapshot(value)
+
+    def value(self, attribute: ir.DictAttr) -> object:
+        # Asking for a name that is not UTF-8 aborts, so look for one in the text first.
+        depth = 0
+        for before, string, bracket in re.findall(rf"(\{{|, )?({STRING})|([][{{}}()])", str(attribute)):
+            depth += (before == "{" or bracket in ("{", "[", "(")) - (bracket in ("}", "]", ")"))
+            if (
+                before
+                and depth == 1
+                and re.search("[\0\udc80-\udcff]", unquote(string).decode(errors="surrogateescape"))
+            ):
+                raise Mismatch(f"has the name {string}, which the bindings can't return")
+        return {(named := attribute[index]).name: named.attr.maybe_downcast() for index in range(len(attribute))}

@@ -1,0 +1,84 @@
+"""The Python value of a constant's attribute."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from decimal import Decimal
+from typing import TypeAlias
+
+from opbuild._codecs.base import MAX_ITEMS
+from opbuild._codecs.formats import Complex, Float, Integer, format_of
+from opbuild._codecs.scalars import integer_value
+from opbuild._codecs.strings import StringCodec
+from opbuild._errors import Mismatch
+from opbuild._host import ir
+
+PythonValue: TypeAlias = bool | int | float | complex | str | list["PythonValue"]
+
+_BUFFERS = {"f16": "e", "f32": "f", "f64": "d", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"}
+
+
+def python_value(attribute: ir.Attribute) -> PythonValue | None:
+    """A number, a bool or a str, or dense elements as nested lists of them.
+
+    None for any other attribute, and for elements that are too many for lists or whose count is not static.
+    """
+    attribute = attribute.maybe_downcast()
+    try:
+        if isinstance(attribute, ir.BoolAttr | ir.FloatAttr):
+            return attribute.value
+        if isinstance(attribute, ir.IntegerAttr):
+            return integer_value(attribute)
+        if isinstance(attribute, ir.StringAttr):
+            return str(StringCodec().value(attribute))
+        return _elements(attribute) if isinstance(attribute, ir.DenseElementsAttr) else None
+    except Mismatch:
+        return None
+
+
+def _elements(attribute: ir.DenseElementsAttr) -> PythonValue | None:
+    type = ir.ShapedType(attribute.type)
+    shape, format = type.shape, format_of(str(type.element_type))
+    scalable = isinstance(vector := attribute.type, ir.VectorType) and vector.scalable
+    if format is None or scalable or math.prod(size or 1 for size in shape) > MAX_ITEMS:
+        return None
+    count = math.prod(shape)
+    items: list[PythonValue]
+    if not count:
+        items = []
+    elif format.name in _BUFFERS:
+        items = list(struct.unpack(f"{count}{_BUFFERS[format.name]}", memoryview(attribute).tobytes()))
+    elif isinstance(format, Complex):
+        parts = _printed(attribute, format.part, 2 * count)
+        items = list(map(complex, parts[::2], parts[1::2]))
+    else:
+        items = list(_printed(attribute, format, count))
+    if len(items) == 1:
+        items *= count
+    for axis in reversed(range(len(shape))):
+        size = shape[axis]
+        items = [items[row * size : (row + 1) * size] for row in range(math.prod(shape[:axis]))]
+    return items[0]
+
+
+def _printed(attribute: ir.Attribute, format: Integer | Float, count: int) -> list[float]:
+    """The numbers in an attribute's text, for the many types that the bindings give no other access to."""
+    literal = str(attribute).removeprefix("dense<").partition(">")[0]
+    if not literal.startswith('"'):
+        return [_number(token, format) for token in re.findall(r"[-+.\w]+", literal)]
+    data = bytes.fromhex(literal[3:-1])
+    if len(data) < count:
+        return [format.decode(data[index // 8] >> index % 8) for index in range(count)]
+    size = len(data) // count
+    return [format.decode(int.from_bytes(data[start : start + size], "little")) for start in range(0, len(data), size)]
+
+
+def _number(token: str, format: Integer | Float) -> float:
+    if token in ("true", "false"):
+        return format.decode(token == "true")
+    if token.startswith("0x"):
+        return format.decode(int(token, 16))
+    # A float is printed with just enough digits to round to itself in its own type.
+    return format.decode(format.encode(float(token)) if isinstance(format, Float) else int(Decimal(token)))

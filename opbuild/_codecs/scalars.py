@@ -1,0 +1,155 @@
+"""Attributes that hold one thing: a flag, a number or a type."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+
+from opbuild._codecs.base import Codec, own, plain
+from opbuild._codecs.formats import F64, I64, Float, Integer, format_of
+from opbuild._codecs.text import named_type
+from opbuild._errors import expects
+from opbuild._host import ir
+
+
+def number_attribute(value: object, format: Integer | Float, type: ir.Type | None = None) -> ir.Attribute:
+    """An integer or float attribute that holds the value. The type, where the caller has it, is the format's."""
+    type = named_type(format.name) if type is None else type
+    if isinstance(format, Float):
+        return ir.FloatAttr.get(type, format.fit(value), loc=ir.Location.unknown())
+    if format.width > 64:
+        # The bindings pass an int64 and extend it with zeros.
+        return ir.Attribute.parse(f"{format.fit(value):#x} : {format.name}")
+    return ir.IntegerAttr.get(type, I64.decode(format.encode(value)))
+
+
+def integer_value(attribute: ir.Attribute) -> int:
+    """The exact value of an integer attribute. The bindings' own is cut to an int64."""
+    if isinstance(attribute, ir.BoolAttr):
+        return int(attribute.value)
+    format = format_of(str(attribute.type))
+    if isinstance(format, Integer) and format.width <= 64:
+        return int(format.decode(ir.IntegerAttr(attribute).value))
+    # Decimal has no limit on digits, as int has.
+    return int(Decimal(str(attribute).partition(" ")[0]))
+
+
+class UnitCodec(Codec):
+    expected = "a bool"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.UnitAttr)
+
+    def snapshot(self, value: object) -> object:
+        if type(flag := plain(value)) is not bool:
+            raise expects(self.expected, value)
+        return flag
+
+    def build(self, snapshot: bool, hint: ir.Type | None) -> ir.Attribute | None:
+        return ir.UnitAttr.get() if snapshot else None
+
+    def value(self, attribute: ir.Attribute) -> object:
+        return True
+
+
+class BoolCodec(UnitCodec):
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.BoolAttr | ir.IntegerAttr) and str(attribute.type) == "i1"
+
+    def build(self, snapshot: bool, hint: ir.Type | None) -> ir.Attribute:
+        return ir.BoolAttr.get(snapshot)
+
+    def value(self, attribute: ir.Attribute) -> object:
+        return bool(integer_value(attribute))
+
+
+class IntCodec(Codec):
+    def __init__(self, name: str | None) -> None:
+        format = format_of(name) if name else None
+        self.format = format if isinstance(format, Integer) else None
+        self.low, self.high = (self.format or I64).low, (self.format or I64).high
+        self.expected = f"an {name or 'integer'}"
+
+    def check(self, value: object) -> object:
+        if type(value) is int and self.low <= value <= self.high:
+            return value
+        return super().check(value)
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        if not isinstance(attribute, ir.IntegerAttr | ir.BoolAttr):
+            return False
+        name = str(attribute.type)
+        return name == self.format.name if self.format else isinstance(format_of(name), Integer)
+
+    def snapshot(self, value: object) -> object:
+        number = plain(value)
+        if self.format:
+            return self.format.fit(number)
+        if type(number) is not int:
+            raise expects(self.expected, value)
+        return number
+
+    def build(self, snapshot: int, hint: ir.Type | None) -> ir.Attribute:
+        if not self.format and hint is not None and isinstance(hinted := format_of(str(own(hint))), Integer):
+            return number_attribute(snapshot, hinted, hint)
+        return number_attribute(snapshot, self.format or I64)
+
+    def value(self, attribute: ir.Attribute) -> object:
+        return integer_value(attribute)
+
+
+class FloatCodec(Codec):
+    def __init__(self, name: str | None) -> None:
+        format = format_of(name) if name else None
+        self.format = format if isinstance(format, Float) else None
+        self.expected = f"an {name}" if name else "a float"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.FloatAttr) and (not self.format or str(attribute.type) == self.format.name)
+
+    def snapshot(self, value: object) -> object:
+        number = plain(value)
+        if type(number) not in (int, float):
+            raise expects(self.expected, value)
+        return (self.format or F64).fit(number)
+
+    def build(self, snapshot: float, hint: ir.Type | None) -> ir.Attribute:
+        if not self.format and hint is not None and isinstance(hinted := format_of(str(own(hint))), Float):
+            return number_attribute(snapshot, hinted, hint)
+        return number_attribute(snapshot, self.format or F64)
+
+    def value(self, attribute: ir.Attribute) -> object:
+        return ir.FloatAttr(attribute).value
+
+
+class TypeCodec(Codec):
+    expected = "a type"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return isinstance(attribute, ir.TypeAttr)
+
+    def snapshot(self, value: object) -> object:
+        if not isinstance(value, ir.Type):
+            raise expects(self.expected, value)
+        return value
+
+    def build(self, snapshot: ir.Type, hint: ir.Type | None) -> ir.Attribute:
+        return ir.TypeAttr.get(own(snapshot))
+
+    def value(self, attribute: ir.TypeAttr) -> object:
+        return attribute.value
+
+
+class OpaqueCodec(Codec):
+    """A dialect's own attribute. Python can't name its class, so only the op can tell whether it is the right one."""
+
+    def __init__(self, summary: str) -> None:
+        self.expected = f"an ir.Attribute ({summary})" if summary else "an ir.Attribute"
+
+    def accepts(self, attribute: ir.Attribute) -> bool:
+        return True
+
+    def snapshot(self, value: object) -> object:
+        raise expects(self.expected, value)
+
+    def build(self, snapshot: object, hint: ir.Type | None) -> ir.Attribute:
+        raise expects(self.expected, snapshot)

@@ -1,0 +1,246 @@
+"""Short, checked constructors of MLIR's builtin types. Each needs an active Context, and raises `BuildError`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeVar
+
+from opbuild._codecs import base as _base
+from opbuild._codecs import codec as _codec
+from opbuild._codecs import text as _text
+from opbuild._codecs.aliases import AffineMapLike
+from opbuild._errors import BuildError, Mismatch, blame, expects, shorten
+from opbuild._host import active_context, ir
+from opbuild._sizes import DYNAMIC
+
+__all__ = [
+    "bf16", "complex", "element_type", "f16", "f32", "f64", "function", "i1", "i8", "i16", "i32", "i64", "index",
+    "integer", "memref", "none", "parse", "shape", "tensor", "tuple", "unranked_memref", "unranked_tensor", "vector",
+]  # fmt: skip
+
+_MAX_WIDTH = 2**24 - 1  # MLIR's own limit
+
+_T = TypeVar("_T")
+
+
+class _Typed(Protocol):
+    @property
+    def type(self) -> ir.Type: ...
+
+
+def index() -> ir.IndexType:
+    """The type of sizes and subscripts."""
+    return ir.IndexType.get(_context("index"))
+
+
+def i1() -> ir.IntegerType:
+    """The type of conditions."""
+    return ir.IntegerType.get_signless(1, _context("i1"))
+
+
+def i8() -> ir.IntegerType:
+    return ir.IntegerType.get_signless(8, _context("i8"))
+
+
+def i16() -> ir.IntegerType:
+    return ir.IntegerType.get_signless(16, _context("i16"))
+
+
+def i32() -> ir.IntegerType:
+    return ir.IntegerType.get_signless(32, _context("i32"))
+
+
+def i64() -> ir.IntegerType:
+    return ir.IntegerType.get_signless(64, _context("i64"))
+
+
+def integer(width: int, signed: bool | None = None) -> ir.IntegerType:
+    """`iN`, or `siN` or `uiN` if `signed` is True or False. Most dialects take only the first."""
+    context = _context("integer")
+    with blame("types.integer:"):
+        bits = _base.plain(width)
+        if type(bits) is not int or not 0 <= bits <= _MAX_WIDTH:
+            raise expects(f"a width from 0 to {_MAX_WIDTH}", width)
+        if signed is None:
+            return ir.IntegerType.get_signless(bits, context)
+        if not isinstance(signed, bool):
+            raise expects("True, False or None for signed", signed)
+        return ir.IntegerType.get_signed(bits, context) if signed else ir.IntegerType.get_unsigned(bits, context)
+
+
+def f16() -> ir.F16Type:
+    return ir.F16Type.get(_context("f16"))
+
+
+def bf16() -> ir.BF16Type:
+    return ir.BF16Type.get(_context("bf16"))
+
+
+def f32() -> ir.F32Type:
+    return ir.F32Type.get(_context("f32"))
+
+
+def f64() -> ir.F64Type:
+    return ir.F64Type.get(_context("f64"))
+
+
+def none() -> ir.NoneType:
+    return ir.NoneType.get(_context("none"))
+
+
+def complex(element: ir.Type) -> ir.ComplexType:
+    """A complex number whose parts are of an integer or float type."""
+    with blame("types.complex:"):
+        try:
+            return ir.ComplexType.get(_type(element))
+        except ValueError:
+            raise expects("an integer or float type", element) from None
+
+
+def tuple(*members: ir.Type) -> ir.TupleType:
+    with blame("types.tuple:"):
+        return ir.TupleType.get_tuple(_types(members), _base.context())
+
+
+def function(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.FunctionType:
+    with blame("types.function:"):
+        return ir.FunctionType.get(_types(inputs), _types(results), _base.context())
+
+
+def tensor(shape: Sequence[int], element: ir.Type, encoding: ir.Attribute | None = None) -> ir.RankedTensorType:
+    """A ranked tensor. A size may be `DYNAMIC`."""
+    # Not `blame`, which would take longer than all the rest.
+    try:
+        if encoding is not None and not isinstance(encoding, ir.Attribute):
+            raise expects("an ir.Attribute for the encoding", encoding)
+        encoding = None if encoding is None else _base.own(encoding)
+        return _verified(ir.RankedTensorType.get, _sizes(shape), _type(element), encoding)
+    except Mismatch as mismatch:
+        raise BuildError(f"types.tensor: {mismatch}") from None
+
+
+def unranked_tensor(element: ir.Type) -> ir.UnrankedTensorType:
+    with blame("types.unranked_tensor:"):
+        return _verified(ir.UnrankedTensorType.get, _type(element))
+
+
+def memref(
+    shape: Sequence[int],
+    element: ir.Type,
+    layout: AffineMapLike | None = None,
+    memory_space: ir.Attribute | int | None = None,
+) -> ir.MemRefType:
+    """A ranked memref. A size may be `DYNAMIC`, and the layout is `attributes.strided(...)` or an affine map."""
+    with blame("types.memref:"):
+        sizes, element, space = _sizes(shape), _type(element), _memory_space(memory_space)
+        if layout is None or isinstance(layout, ir.StridedLayoutAttr):
+            attribute = None if layout is None else _base.own(layout)
+        elif isinstance(layout, ir.Attribute):
+            # The constructor takes on trust that an attribute is a layout, and the parser checks.
+            attribute = _base.own(layout)
+            probe = _text.parse(ir.Type.parse, f"memref<{'1x' * len(sizes)}i8, {layout}, 1>")
+            if ir.MemRefType(probe).layout != layout:
+                raise expects("a layout", layout)
+        else:
+            maps = _codec(("affine_map",))
+            attribute = maps.make(maps.check(layout))
+        return _verified(ir.MemRefType.get, sizes, element, attribute, space)
+
+
+def unranked_memref(element: ir.Type, memory_space: ir.Attribute | int | None = None) -> ir.UnrankedMemRefType:
+    with blame("types.unranked_memref:"):
+        return _verified(ir.UnrankedMemRefType.get, _type(element), _memory_space(memory_space))
+
+
+def vector(shape: Sequence[int], element: ir.Type, scalable: Sequence[bool] | None = None) -> ir.VectorType:
+    """A vector. `scalable` says for each size whether the hardware multiplies it, as in `vector<2x[4]xf32>`."""
+    with blame("types.vector:"):
+        sizes = _sizes(shape, dynamic=False)
+        flags = [False] * len(sizes) if scalable is None else _base.as_list(scalable)
+        if flags is None or len(flags) != len(sizes) or any(type(flag) is not bool for flag in flags):
+            raise expects(f"a list of {len(sizes)} bools for scalable", scalable)
+        return _verified(ir.VectorType.get, sizes, _type(element), scalable=list(flags))
+
+
+def parse(text: str) -> ir.Type:
+    """The type that MLIR prints as this text, such as `!llvm.ptr`."""
+    with blame("types.parse:"):
+        parsed = _text.parse(ir.Type.parse, _text.screen(text))
+        if isinstance(parsed, ir.ShapedType) and parsed.has_rank:
+            _sizes(parsed.shape)
+        return parsed
+
+
+def shape(shaped: ir.Type | _Typed) -> list[int]:
+    """The sizes of a ranked tensor, memref or vector, given its type or a value. A size may be `DYNAMIC`."""
+    concrete = _shaped("shape", shaped)
+    if not concrete.has_rank:
+        raise BuildError(f"types.shape: {expects('a type that has a rank', concrete)}")
+    return concrete.shape
+
+
+def element_type(shaped: ir.Type | _Typed) -> ir.Type:
+    """The type of the elements of a tensor, memref or vector, given its type or a value."""
+    return _shaped("element_type", shaped).element_type
+
+
+def _shaped(name: str, thing: object) -> ir.ShapedType:
+    found = thing.type if isinstance(thing, ir.Value | ir.Attribute) else thing
+    concrete = found.maybe_downcast() if type(found) is ir.Type else found
+    if not isinstance(concrete, ir.ShapedType):
+        raise BuildError(f"types.{name}: {expects('a tensor, a memref or a vector', thing)}")
+    return concrete
+
+
+def _context(name: str) -> ir.Context:
+    context = active_context()
+    if context is None:
+        with blame(f"types.{name}:"):
+            return _base.context()
+    return context
+
+
+def _type(value: object) -> ir.Type:
+    if not isinstance(value, ir.Type):
+        raise expects("a type, such as `types.f32()`", value)
+    return _base.own(value)
+
+
+def _types(values: object) -> list[ir.Type]:
+    items = _base.as_list(values)
+    if items is None:
+        raise expects("a list of types", values)
+    return [_type(item) for item in items]
+
+
+def _sizes(shape: object, dynamic: bool = True) -> list[int]:
+    items = shape if type(shape) is list else _base.as_list(shape)
+    if items is None:
+        raise expects("a list of sizes", shape)
+    sizes, count = [], 1
+    for item in items:
+        size = item if type(item) is int else _base.plain(item)
+        if type(size) is not int or (size <= 0 and not (dynamic and size in (0, DYNAMIC))):
+            if not dynamic:
+                raise expects("sizes that are static and positive", item)
+            raise expects("sizes that are not negative, or `opbuild.DYNAMIC` for one known only at run time", item)
+        if size > 0 and (count := count * size) >= 2**63:
+            raise expects("sizes whose product fits in 64 bits", shape)
+        sizes.append(size)
+    return sizes
+
+
+def _memory_space(value: object) -> ir.Attribute | None:
+    if value is None or isinstance(value, ir.Attribute):
+        return None if value is None else _base.own(value)
+    integers = _codec(("int", None))
+    return integers.make(integers.check(value))
+
+
+def _verified(constructor: Callable[..., _T], *arguments: object, **keywords: object) -> _T:
+    try:
+        return constructor(*arguments, **keywords, loc=ir.Location.unknown())
+    except ir.MLIRError as error:
+        reasons = "; ".join(entry.message for entry in error.error_diagnostics)
+        given = ", ".join(shorten(argument) for argument in arguments if argument is not None)
+        raise Mismatch(f"{reasons} (given {given})") from None
