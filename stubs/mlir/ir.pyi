@@ -18,6 +18,7 @@ _K_co = TypeVar("_K_co", bound=Type, covariant=True, default=Any)
 _AttributeT = TypeVar("_AttributeT", bound=Attribute)
 _ExprT = TypeVar("_ExprT", bound=AffineExpr)
 _OtherExprT = TypeVar("_OtherExprT", bound=AffineExpr)
+_ResultT = TypeVar("_ResultT", bound=Type | Sequence[Type] | None)
 _OperandT = TypeVar("_OperandT", bound=Value | Sequence[Value] | None)
 
 @type_check_only
@@ -51,7 +52,7 @@ class _List(Sequence[_T]):
 class Context(_Scope):
     current: ClassVar[Context]  # With none active, 22 gives None and 19 raises ValueError.
     allow_unregistered_dialects: bool
-    emit_error_diagnostics: bool
+    emit_error_diagnostics: bool  # 19 can set it but not read it.
     # Both parameters are 22 only.
     def __init__(
         self, load_on_create_dialects: Sequence[str] | None = None, thread_pool: ThreadPool | None = None
@@ -329,8 +330,8 @@ class OpView(_OperationBase):
     @classmethod
     def build_generic(
         cls,
-        results: Sequence[Type | Sequence[Type] | None] | None = None,
-        operands: Sequence[Value | Sequence[Value] | None] | None = None,
+        results: list[_ResultT] | None,
+        operands: list[_OperandT],
         attributes: dict[str, _AttributeT] | None = None,
         successors: Sequence[Block] | None = None,
         regions: int | None = None,
@@ -407,7 +408,7 @@ class Block:
     def successors(self) -> BlockSuccessors: ...  # 22 only
     @property
     def predecessors(self) -> BlockPredecessors: ...  # 22 only
-    def add_argument(self, type: Type, loc: Location, /) -> BlockArgument: ...
+    def add_argument(self, type: Type, loc: Location, /) -> Value: ...  # A BlockArgument on 22.
     def erase_argument(self, index: int, /) -> None: ...
     def append(self, operation: _OperationBase) -> None: ...
     def append_to(self, region: Region, /) -> None: ...

@@ -1,0 +1,79 @@
+"""mypy.stubtest holds the stubs' names to the bindings, and mypy holds their types to the design."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.stubs.declarations import CLASSES, FUNCTIONS, MEMBERS, MODULES, STUBS, VERSION, upstream_only
+
+pytestmark = upstream_only
+HERE = Path(__file__).parent
+
+
+def run(*command, cwd):
+    environment = {**os.environ, "MYPYPATH": str(STUBS)}
+    return subprocess.run([sys.executable, "-m", *command], cwd=cwd, env=environment, capture_output=True, text=True)
+
+
+def marked_22_only():
+    public = [declaration for declaration in CLASSES.values() if "type_check_only" not in declaration.decorators]
+    names = {f"mlir.{top.module}.{top.name}" for top in [*public, *FUNCTIONS] if top.only_22}
+    for owner in public:
+        on_both = {member.name for member in MEMBERS[owner.name] if not member.only_22}
+        marked = {member.name for member in MEMBERS[owner.name]} - on_both
+        names |= {f"mlir.{owner.module}.{owner.name}.{name}" for name in marked}
+    return names
+
+
+def test_the_stubs_and_the_bindings_have_the_same_names(tmp_path):
+    allowlists = [f"--allowlist={HERE / name}" for name in ("allowlist.txt", f"allowlist-{VERSION}.txt")]
+    result = run("mypy.stubtest", "--concise", *allowlists, *(f"mlir.{name}" for name in MODULES), cwd=tmp_path)
+    # Its other findings are about metaclasses and signatures, which it misreads on compiled classes.
+    findings = re.findall(r"^(\S+) is (not present in stub|not present at runtime)$", result.stdout, re.MULTILINE)
+    expected = marked_22_only() if VERSION == 19 else set()
+    assert "metaclass differs" in result.stdout, result.stdout + result.stderr
+    assert "unused allowlist entry" not in result.stdout
+    assert set(findings) == {(name, "not present at runtime") for name in expected}
+
+
+PROGRAM = """\
+from collections.abc import Sequence
+from typing import Any, assert_type
+
+import mlir.dialects.arith
+import mlir.extras.types
+from mlir import ir
+from mlir.dialects import arith
+from mlir.dialects.linalg.opdsl import lang
+from mlir.runtime import get_ranked_memref_descriptor
+
+def use(op: ir.Operation, view: ir.OpView, f32: ir.OpResult[ir.F32Type], index: ir.Value[ir.IndexType]) -> None:
+    wider: ir.Value[ir.FloatType] = f32
+    plain: ir.Value = index
+    unknown: ir.Value[ir.IndexType] = op.result
+    wrong: ir.Value[ir.IndexType] = f32  # error: assignment
+    text: ir.Value = "%0"  # error: assignment
+    not_a_kind: ir.Value[int]  # error: type-var
+    values: list[Sequence[ir.Value]] = [op.operands, view.results[1:], op.regions[0].blocks[0].arguments]
+    assert_type(f32.type, ir.Type)
+    assert_type(op.operands[0], ir.Value[Any])
+    assert_type(view.operation, ir.Operation)
+    assert_type(ir.Context.current, ir.Context)
+    assert_type(op.get_asm(), str)
+    assert_type(op.get_asm(binary=True), bytes)
+    assert_type(ir.F32Type.get(), ir.F32Type)
+    strings = [ir.StringAttr.get("a")]
+    ir.ArrayAttr.get(strings)
+    ir.ArrayAttr.get(["a"])  # error: type-var
+    ir.RankedTensorType.get([2], "f32")  # error: arg-type
+"""
+
+
+def test_mypy_accepts_right_uses_and_rejects_wrong_ones(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+    result = run("mypy", "--strict", "program.py", cwd=tmp_path)
+    lines = enumerate(PROGRAM.splitlines(), 1)
+    expected = [(str(number), line.partition("# error: ")[2]) for number, line in lines if "# error" in line]
+    assert re.findall(r"^\S+:(\d+): error: .*\[(\S+)\]$", result.stdout, re.MULTILINE) == expected, result.stdout
