@@ -4,25 +4,32 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
 
 from opbuild._errors import BuildError, shorten
 from opbuild.codegen.ods.records import Records
 
+if sys.platform == "linux":
+    import resource
+
 # Upstream's largest root is under 1 MB, and dumps to under 10 MB in about a second.
 MAX_SOURCE_BYTES = 16 << 20
 MAX_DUMP_BYTES = 256 << 20
+MAX_MEMORY_BYTES = 1 << 30
 MAX_SECONDS = 20.0
 
 _TOOL = "llvm-tblgen"
+_COPY = "opbuild-source-{}.td"
+_INCLUDE = re.compile(r'^([ \t]*include[ \t]*)"([^"\n\0]+)"', re.MULTILINE)
 
 
 def find_tool(explicit: str | Path | None = None) -> Path:
@@ -52,27 +59,28 @@ def dump(
 ) -> Records:
     """The records that `root` defines. Includes are sought in `includes`, then beside `root`.
 
-    A run that takes more than `seconds`, or that prints more than `MAX_DUMP_BYTES`, is refused.
+    A run is refused if it takes more than `seconds`, or passes this module's limits on size and, on Linux, memory.
     """
     root = Path(root)
-    source = _read(root, MAX_SOURCE_BYTES)
     for folder in includes:
         if not os.path.isdir(folder):
             raise BuildError(f"the include folder {folder} does not exist")
-    program = find_tool(tool).absolute()
-    folders = [Path(folder).absolute() for folder in (*includes, root.parent)]
-    with tempfile.TemporaryDirectory() as scratch:
-        copies = _Copies(Path(scratch), folders)
-        command = [program, "--dump-json", *copies.flags(), copies.add_root(root, source)]
-        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-            failed = _run(command, output, errors, root, seconds)
-            errors.seek(0)
-            if failed:
-                message = copies.restore(errors.read(1 << 16).decode(errors="replace")).strip()
-                hint = "\nAdd the folder that holds it to the includes." if "find include file" in message else ""
-                raise BuildError(f"TableGen failed on {root}:\n{shorten(message or f'status {failed}', 4000)}{hint}")
-            output.seek(0)
-            return _parse(output.read(), root)
+    folders = [*map(Path, includes), root.parent]
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        sources = _copy_sources(root, folders, scratch)
+        flags = [f"-I{folder.absolute()}" for folder in folders]
+        status = _run([find_tool(tool).absolute(), "--dump-json", *flags, _COPY.format(0)], scratch, root, seconds)
+        if status == 0:
+            return _parse(_read(scratch / "stdout", MAX_DUMP_BYTES), root)
+        with (scratch / "stderr").open(encoding="utf-8", errors="replace") as errors:
+            message = errors.read(1 << 16).strip() or f"it ended with status {status}"
+    for index, source in enumerate(sources):
+        message = message.replace(_COPY.format(index), str(source))
+    if "out of memory" in message or "bad_alloc" in message:
+        raise BuildError(f"TableGen needed more than the limit of {MAX_MEMORY_BYTES >> 20} MB of memory for {root}")
+    hint = f"\nThe include folders are: {', '.join(map(str, folders))}" if "find include file" in message else ""
+    raise BuildError(f"TableGen failed on {root}:\n{shorten(message, 4000)}{hint}")
 
 
 def load(path: str | Path) -> Records:
@@ -86,27 +94,56 @@ def _in_package(package: str, folder: str) -> Iterator[Path]:
         yield Path(location, folder)
 
 
-def _read(path: Path, limit: int) -> bytes:
+def _read(path: Path, limit: int) -> str:
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
     except OSError as error:
         raise BuildError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limit:
+    except UnicodeDecodeError:
+        raise BuildError(f"cannot read {path}: it is not UTF-8 text") from None
+    if len(text) > limit:
         raise BuildError(f"{path} is larger than the limit of {limit >> 20} MB")
-    return data
+    return text
 
 
-def _run(command: Sequence[str | Path], output: IO[bytes], errors: IO[bytes], root: Path, seconds: float) -> int:
+def _copy_sources(root: Path, folders: list[Path], scratch: Path) -> list[Path]:
+    """Copies the root and all that it includes, since TableGen refuses a BOM. Returns the originals, in order."""
+    sources = [root]
+
+    def redirect(match: re.Match[str]) -> str:
+        paths = (Path(os.path.realpath(folder / match[2])) for folder in folders)
+        source = next(filter(os.path.isfile, paths), None)
+        if source is None:
+            return match[0]
+        if source not in sources:
+            sources.append(source)
+        return f'{match[1]}"{_COPY.format(sources.index(source))}"'
+
+    # `redirect` lengthens the list as the loop goes.
+    for index, source in enumerate(sources):
+        text = _INCLUDE.sub(redirect, _read(source, MAX_SOURCE_BYTES))
+        (scratch / _COPY.format(index)).write_text(text, encoding="utf-8", newline="\n")
+    return sources
+
+
+def _run(command: Sequence[str | Path], scratch: Path, root: Path, seconds: float) -> int:
+    """Runs TableGen within the limits, into the files `stdout` and `stderr`, and returns its status."""
     deadline = time.monotonic() + seconds
+    outputs = (scratch / "stdout", scratch / "stderr")
+    with outputs[0].open("wb") as stdout, outputs[1].open("wb") as stderr:
+        try:
+            process = subprocess.Popen(command, cwd=scratch, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr)
+        except OSError as error:
+            raise BuildError(f"cannot run {command[0]}: {error.strerror}") from None
     try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors)
-    except OSError as error:
-        raise BuildError(f"cannot run {command[0]}: {error.strerror}") from None
-    try:
+        if sys.platform == "linux":
+            # It fails if TableGen has ended, or is already held to less.
+            with suppress(OSError):
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
         while True:
             status = process.poll()
-            if any(os.fstat(file.fileno()).st_size > MAX_DUMP_BYTES for file in (output, errors)):
+            if any(output.stat().st_size > MAX_DUMP_BYTES for output in outputs):
                 raise BuildError(f"TableGen printed more than the limit of {MAX_DUMP_BYTES >> 20} MB for {root}")
             if status is not None:
                 return status
@@ -118,25 +155,11 @@ def _run(command: Sequence[str | Path], output: IO[bytes], errors: IO[bytes], ro
         process.wait()
 
 
-def _parse(data: bytes, origin: Path) -> Records:
+def _parse(text: str, origin: Path) -> Records:
     try:
-        records = json.loads(data)
+        records = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise BuildError(f"{origin} is not a JSON dump from {_TOOL}: {error}") from None
     if not isinstance(records, dict) or not isinstance(records.get("!instanceof"), dict):
         raise BuildError(f"{origin} is not a JSON dump from {_TOOL}: it has no `!instanceof` table")
     return records
-
-
-class _Copies:
-    def __init__(self, scratch: Path, folders: list[Path]) -> None:
-        self.folders = folders
-
-    def flags(self) -> list[str]:
-        return [f"-I{folder}" for folder in self.folders]
-
-    def add_root(self, root: Path, source: bytes) -> Path:
-        return root.absolute()
-
-    def restore(self, message: str) -> str:
-        return message

@@ -55,6 +55,12 @@ _SAFE = frozenset(_FLAGS) | {
     "Vectorizable",
 }
 
+# Predicate traits from ODS's own library, which run once the types that they cast have been checked.
+_SAFE_PREDICATES = ("AllMatchSameOperatorTrait", "TypesMatchWith")
+
+# Ops with a hand-written type constraint that crashes on some types.
+_UNSAFE_OPS = frozenset({"xegpu.create_mem_desc"})
+
 
 def verifying_interfaces(records: Records) -> frozenset[str]:
     """The interfaces that have a verifier. `DeclareOpInterfaceMethods` does not copy it, so it is found by name."""
@@ -137,6 +143,10 @@ class Traits:
 
     def _verifies(self, verifying: frozenset[str]) -> bool:
         if self._record.number("hasVerifier") or self._record.number("hasRegionVerifier"):
+            return True
+        if self._op.name in _UNSAFE_OPS:
+            return True
+        if any(trait.is_a("PredOpTrait") and not trait.is_a(*_SAFE_PREDICATES) for trait in self._traits):
             return True
         return any(
             _name(trait) in verifying if trait.is_a("InterfaceTrait") else _name(trait) not in _SAFE
