@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 from opbuild.codegen.schema import Attribute, Constraint, Dialect, Enum, Op, Region, Successor, Term, Value, enums_used
 
 _Enums: TypeAlias = Mapping[str, Enum]
-_Field = TypeVar("_Field", Value, Attribute, Region)
+_Field = TypeVar("_Field", bound=Value | Attribute | Region)
 
 # These decide which sizes are written, how values are shared among fields, and how blocks end.
 _LAYOUT_TRAITS = frozenset(
