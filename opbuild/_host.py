@@ -137,12 +137,19 @@ def _downcast_dense(attribute: ir.Attribute) -> ir.Attribute:
     return ir.DenseIntElementsAttr(attribute) if integral else ir.DenseFPElementsAttr(attribute)
 
 
-def _admit_complex_elements() -> None:
-    """The bindings' own caster raises on dense complex numbers, wherever one is returned, and in places that aborts."""
+def _downcast_dense_array(attribute: ir.Attribute) -> ir.Attribute:
+    """The class that the bindings pick for a dense array, or the base class where they have none."""
+    element = str(attribute).partition(":")[0].removeprefix("array<").removesuffix(">")
+    kind = getattr(ir, f"Dense{'Bool' if element == 'i1' else element.upper()}ArrayAttr", None)
+    return attribute if kind is None else kind(attribute)
+
+
+def _replace_casters() -> None:
+    """The bindings' own casters raise wherever dense complex numbers or an `array<f16>` is returned, or abort."""
     # The base class loads no dialects, so it is quick to make.
-    bare = getattr(importlib.import_module(f"{NAME}._mlir_libs._mlir").ir, "_BaseContext", ir.Context)
-    dense = ir.Attribute.parse("dense<0> : tensor<i8>", bare()).typeid
-    ir.register_type_caster(dense, replace=True)(_downcast_dense)
+    bare = getattr(importlib.import_module(f"{NAME}._mlir_libs._mlir").ir, "_BaseContext", ir.Context)()
+    for sample, caster in (("dense<0> : tensor<i8>", _downcast_dense), ("array<i8>", _downcast_dense_array)):
+        ir.register_type_caster(ir.Attribute.parse(sample, bare).typeid, replace=True)(caster)
 
 
-_admit_complex_elements()
+_replace_casters()

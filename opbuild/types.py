@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 from opbuild._codecs import base as _base
 from opbuild._codecs import codec as _codec
@@ -21,11 +21,6 @@ __all__ = [
 _MAX_WIDTH = 2**24 - 1  # MLIR's own limit
 
 _T = TypeVar("_T")
-
-
-class _Typed(Protocol):
-    @property
-    def type(self) -> ir.Type: ...
 
 
 def index() -> ir.IndexType:
@@ -111,10 +106,14 @@ def tensor(shape: Sequence[int], element: ir.Type, encoding: ir.Attribute | None
     """A ranked tensor. A size may be `DYNAMIC`."""
     # Not `blame`, which would take longer than all the rest.
     try:
-        if encoding is not None and not isinstance(encoding, ir.Attribute):
+        if encoding is None:
+            return _verified(ir.RankedTensorType.get, _sizes(shape), _type(element))
+        if not isinstance(encoding, ir.Attribute):
             raise expects("an ir.Attribute for the encoding", encoding)
-        encoding = None if encoding is None else _base.own(encoding)
-        return _verified(ir.RankedTensorType.get, _sizes(shape), _type(element), encoding)
+        encoded = _verified(ir.RankedTensorType.get, _sizes(shape), _type(element), _base.own(encoding))
+        # Only the parser checks that an encoding suits the shape.
+        _text.parse(ir.Type.parse, str(encoded))
+        return encoded
     except Mismatch as mismatch:
         raise BuildError(f"types.tensor: {mismatch}") from None
 
@@ -171,7 +170,7 @@ def parse(text: str) -> ir.Type:
         return parsed
 
 
-def shape(shaped: ir.Type | _Typed) -> list[int]:
+def shape(shaped: ir.Type | ir.Value) -> list[int]:
     """The sizes of a ranked tensor, memref or vector, given its type or a value. A size may be `DYNAMIC`."""
     concrete = _shaped("shape", shaped)
     if not concrete.has_rank:
@@ -179,13 +178,13 @@ def shape(shaped: ir.Type | _Typed) -> list[int]:
     return concrete.shape
 
 
-def element_type(shaped: ir.Type | _Typed) -> ir.Type:
+def element_type(shaped: ir.Type | ir.Value) -> ir.Type:
     """The type of the elements of a tensor, memref or vector, given its type or a value."""
     return _shaped("element_type", shaped).element_type
 
 
 def _shaped(name: str, thing: object) -> ir.ShapedType:
-    found = thing.type if isinstance(thing, ir.Value | ir.Attribute) else thing
+    found = thing.type if isinstance(thing, ir.Value) else thing
     concrete = found.maybe_downcast() if type(found) is ir.Type else found
     if not isinstance(concrete, ir.ShapedType):
         raise BuildError(f"types.{name}: {expects('a tensor, a memref or a vector', thing)}")

@@ -43,6 +43,11 @@ from opbuild._errors import VersionError
 
 __all__ = ["Codec", "codec", "python_value"]
 
+
+def _array(item: tuple[object, ...]) -> Codec:
+    return containers.ArrayCodec(codec(item))
+
+
 _CODECS: dict[object, Callable[..., Codec]] = {
     "any": containers.AnyCodec,
     "typed": dense.TypedCodec,
@@ -57,7 +62,7 @@ _CODECS: dict[object, Callable[..., Codec]] = {
     "flat_symbol": strings.FlatSymbolCodec,
     "symbol": strings.SymbolCodec,
     "type": scalars.TypeCodec,
-    "array": lambda item: containers.ArrayCodec(codec(item)),
+    "array": _array,
     "dictionary": containers.DictionaryCodec,
     "dense_array": containers.DenseArrayCodec,
     "affine_map": affine.AffineMapCodec,

@@ -82,7 +82,9 @@ def _integers(array: NDArray[Any], format: Integer, size: int) -> bytes:
         if not format.low <= extreme <= format.high:
             raise expects(f"an {format.name}", extreme)
     if size in (1, 2, 4, 8):
-        return (array.astype(f"<u{size}") & ((1 << format.width) - 1)).tobytes()
+        words = array.astype(f"<u{size}")
+        words &= (1 << format.width) - 1
+        return words.tobytes()
     rows = np.zeros((array.size, size), np.uint8)
     rows[array < 0] = 0xFF
     rows[:, :8] = array.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :size]

@@ -11,14 +11,13 @@ from itertools import chain
 from typing import Any
 
 from opbuild._codecs.base import MAX_BYTES, Codec, as_list, check_count, check_depth, own, plain
-from opbuild._codecs.formats import F64, I64, Complex, Float, Format, Integer, Number, format_of
+from opbuild._codecs.formats import F64, I64, STRUCT_CODES, Complex, Float, Format, Integer, Number, format_of
 from opbuild._codecs.scalars import number_attribute
 from opbuild._codecs.text import named_type
 from opbuild._errors import Mismatch, expects, shorten
 from opbuild._host import dense_booleans, ir
 
 _NUMBERS = {bool, int, float, complex}
-_STRUCT_CODES = {"f16": "e", "f32": "f", "f64": "d", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +88,10 @@ def _natural_format(numbers: Sequence[Number]) -> Format:
 def _pack(numbers: Sequence[Any], format: Format, size: int) -> bytes:
     if isinstance(format, Complex):
         return _pack([part for number in numbers for part in format.split(number)], format.part, size)
-    if format.name in _STRUCT_CODES and bool not in set(map(type, numbers)):
+    if format.name in STRUCT_CODES and bool not in set(map(type, numbers)):
         # Whatever struct refuses, the loop below either takes or refuses with a reason.
         with suppress(struct.error, OverflowError):
-            return struct.pack(f"<{len(numbers)}{_STRUCT_CODES[format.name]}", *numbers)
+            return struct.pack(f"<{len(numbers)}{STRUCT_CODES[format.name]}", *numbers)
     return b"".join(format.encode(number).to_bytes(size, "little") for number in numbers)
 
 

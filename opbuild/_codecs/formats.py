@@ -155,6 +155,8 @@ FLOATS = {
     )
 }
 
+STRUCT_CODES = {"f16": "e", "f32": "f", "f64": "d", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"}
+
 Format = Integer | Float | Complex
 
 

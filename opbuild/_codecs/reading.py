@@ -9,15 +9,13 @@ from decimal import Decimal
 from typing import TypeAlias
 
 from opbuild._codecs.base import MAX_ITEMS
-from opbuild._codecs.formats import Complex, Float, Integer, format_of
-from opbuild._codecs.scalars import integer_value
+from opbuild._codecs.formats import STRUCT_CODES, Complex, Float, Integer, format_of
+from opbuild._codecs.scalars import float_value, integer_value
 from opbuild._codecs.strings import StringCodec
 from opbuild._errors import Mismatch
 from opbuild._host import ir
 
 PythonValue: TypeAlias = bool | int | float | complex | str | list["PythonValue"]
-
-_BUFFERS = {"f16": "e", "f32": "f", "f64": "d", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"}
 
 
 def python_value(attribute: ir.Attribute) -> PythonValue | None:
@@ -27,8 +25,10 @@ def python_value(attribute: ir.Attribute) -> PythonValue | None:
     """
     attribute = attribute.maybe_downcast()
     try:
-        if isinstance(attribute, ir.BoolAttr | ir.FloatAttr):
+        if isinstance(attribute, ir.BoolAttr):
             return attribute.value
+        if isinstance(attribute, ir.FloatAttr):
+            return float_value(attribute)
         if isinstance(attribute, ir.IntegerAttr):
             return integer_value(attribute)
         if isinstance(attribute, ir.StringAttr):
@@ -48,8 +48,8 @@ def _elements(attribute: ir.DenseElementsAttr) -> PythonValue | None:
     items: list[PythonValue]
     if not count:
         items = []
-    elif format.name in _BUFFERS:
-        items = list(struct.unpack(f"{count}{_BUFFERS[format.name]}", memoryview(attribute).tobytes()))
+    elif format.name in STRUCT_CODES:
+        items = list(struct.unpack(f"{count}{STRUCT_CODES[format.name]}", memoryview(attribute).tobytes()))
     elif isinstance(format, Complex):
         parts = _printed(attribute, format.part, 2 * count)
         items = list(map(complex, parts[::2], parts[1::2]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from decimal import Decimal
 
 from opbuild._codecs.base import Codec, own, plain
@@ -31,6 +32,16 @@ def integer_value(attribute: ir.Attribute) -> int:
         return int(format.decode(ir.IntegerAttr(attribute).value))
     # Decimal has no limit on digits, as int has.
     return int(Decimal(str(attribute).partition(" ")[0]))
+
+
+def float_value(attribute: ir.FloatAttr) -> float:
+    """The nearest Python float. The bindings' own is infinite for a huge f128, and for the NaN of f8E8M0FNU."""
+    if not math.isinf(number := attribute.value):
+        return number
+    text, format = str(attribute), format_of(str(attribute.type))
+    if not text.startswith("0x") or not isinstance(format, Float):
+        raise expects("a number that a Python float can hold", attribute)
+    return format.decode(int(text.partition(" ")[0], 16))
 
 
 class UnitCodec(Codec):
@@ -117,8 +128,8 @@ class FloatCodec(Codec):
             return number_attribute(snapshot, hinted, hint)
         return number_attribute(snapshot, self.format or F64)
 
-    def value(self, attribute: ir.Attribute) -> object:
-        return ir.FloatAttr(attribute).value
+    def value(self, attribute: ir.FloatAttr) -> object:
+        return float_value(attribute)
 
 
 class TypeCodec(Codec):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -21,13 +22,18 @@ _BRACKET = re.compile(r"->|<\s*=|[][(){}<>]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _AFFINE = re.compile(r"affine_(?:map|set)\s*<((?:->|[<>]\s*=|[^<>])*+)")
 _OPERATOR = re.compile(r"[-+*]|mod|div")
-_ELEMENTS = re.compile(r"\b(dense|sparse)\s*<([^<>]*+)>\s*:\s*\w+\s*<(?:[\d\s?*\[\]]++x)*+\s*(!?\w+)")
-_NUMBER_TYPE = re.compile(r"[su]?i\d+|index|complex|[bt]?f\d\w*")
+_ELEMENTS = re.compile(
+    r"\b(dense|sparse)\s*<([^<>]*+)>\s*:\s*(\w+)\s*<(?:[\d\s?*\[\]]++x)*+\s*(complex\s*<[\w\s]*>|!?\w+)"
+)
+_INDICES = re.compile(r"(\d{1,18}|\[(?:[\s,]++|\d{1,18}\b|\[(?:[\s,]++|\d{1,18}\b)*+\])*+\])\s*,(.*)", re.DOTALL)
+_LARGE_FLOAT = re.compile(r"(?<![\w.])\d++\.\d*+[eE]\+?\d{3,}")
+_NUMBER_TYPE = re.compile(r"[su]?i\d+|index|complex.*|[bt]?f\d\w*", re.DOTALL)
 _FATAL = {
     re.compile(r'@""'): "a symbol's name can't be empty",
     re.compile(r"\barray\s*<\s*+(?![su]?i\d|[bt]?f\d)(?:index|complex|vector|tensor|memref|tuple|none)\b"): (
         "a dense array holds integers or floats"
     ),
+    re.compile(r"\barray\s*<\s*[su]?i1\s*:[^<>\d]*+\d"): "a dense array of i1 holds true and false",
     re.compile(r"(?<![\w.+-])-[\s\d.eE+-]++:\s*f8E8M0FNU"): "f8E8M0FNU has no negative numbers",
 }
 
@@ -53,7 +59,11 @@ def screen(text: object) -> str:
     except UnicodeEncodeError:
         raise _unparsable(text, "it is not valid Unicode") from None
     text = text.removeprefix("\ufeff")
-    code = _INERT.sub(lambda match: " " if match[0][0] == "/" else '""' if len(match[0]) == 2 else '"s"', text)
+    # A sparse literal's data is checked below; any other string only has to stay a string.
+    kept = re.compile(r'""|"0x\w*"' if re.search(r"sparse\s*<", text) else '""')
+    code = _INERT.sub(
+        lambda found: " " if found[0][0] == "/" else found[0] if kept.fullmatch(found[0]) else '"s"', text
+    )
     if fault := _fault(code):
         raise _unparsable(text, fault)
     return text
@@ -74,26 +84,43 @@ def _fault(code: str) -> str | None:
             return f"unbalanced {bracket!r}"
     if any(len(_OPERATOR.findall(body)) > MAX_OPERATORS for body in _AFFINE.findall(code)):
         return f"it has more than {MAX_OPERATORS} affine operators, which is the limit"
-    for kind, literal, element in _ELEMENTS.findall(code):
-        if not _suits(literal.strip() if kind == "dense" else _sparse_values(literal), element):
+    if any(math.isinf(float(number)) for number in _LARGE_FLOAT.findall(code)):
+        return "a number overflows an f64"
+    if reason := next((reason for pattern, reason in _FATAL.items() if pattern.search(code)), None):
+        return reason
+    for kind, literal, container, element in _ELEMENTS.findall(code):
+        if kind == "sparse" and not _is_sound_sparse(literal.strip(), container, element):
+            return f"it is not a tensor's or vector's indices, then values of type {element}"
+        if kind == "dense" and not _suits(literal.strip(), element):
             return f"its elements are not of type {element}"
-    return next((reason for pattern, reason in _FATAL.items() if pattern.search(code)), None)
+    return None
 
 
-def _sparse_values(literal: str) -> str:
-    depth = 0
-    for match in re.finditer(r"[][,]", literal):
-        depth += {"[": 1, "]": -1, ",": 0}[match[0]]
-        if match[0] == "," and not depth:
-            return literal[match.end() :].strip()
-    return ""
+def _is_sound_sparse(literal: str, container: str, element: str) -> bool:
+    """The parser makes the indices and the values into dense attributes, and doesn't notice when that fails."""
+    match = _INDICES.fullmatch(literal)
+    if container == "memref" or not match or not _suits(values := match[2].strip(), element):
+        return not literal
+    if values.startswith("["):
+        count = len(re.findall(r'\([^()]*\)|[-+.\w"]+', values))
+    else:
+        count = match[1].count("[") - 1 if match[1].count("[") > 1 else len(re.findall(r"\d+", match[1]))
+    try:
+        if _NUMBER_TYPE.fullmatch(element):
+            ir.Attribute.parse(f"dense<{values}> : tensor<{count}x{element}>", context())
+    except ir.MLIRError:
+        return False
+    return True
 
 
 def _suits(literal: str, element: str) -> bool:
     """Whether a literal's elements are of the right sort, which the parser takes on trust."""
-    if literal in ('"s"', '""'):
+    if re.fullmatch(r'"\w*"', literal):
         return True
-    sort = r"\([^()\"]*\)" if element == "complex" else r"[-+.\w]+" if _NUMBER_TYPE.fullmatch(element) else '"s?"'
+    if _NUMBER_TYPE.fullmatch(element):
+        sort = r'\([^()"]*\)' if element.startswith("complex") else r"[-+.\w]+"
+    else:
+        sort = r'"\w*"'
     return re.fullmatch(rf"(?:[][,\s]++|{sort})*+", literal) is not None
 
 
