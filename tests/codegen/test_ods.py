@@ -130,6 +130,7 @@ def test_regions_successors_and_terminators():
     assert loop.regions == (Region("body"), Region("cases", variadic=True))
     assert (loop.terminator, loop.traits) == ("toy.loop.end", ("isolated", "single_block"))
     assert op("regions", "switch").successors == (Successor("otherwise"), Successor("targets", variadic=True))
+    assert op("regions", "lucky").regions == (Region("body"),)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_a_file_without_ops_has_no_dialects(tmp_path):
         ('let arguments = (ins "int":$x);', "toy.bad: x is not a record"),
         ("let arguments = (ins I32, I32Attr);", "toy.bad: arguments[1] is an attribute, so it needs a name"),
         ("let results = (outs I32Attr:$x);", "toy.bad: x is I32Attr, but results must be of the class TypeConstraint"),
-        ("let regions = (region I32:$x);", "toy.bad: x is I32, but regions must be of the class Region"),
+        ("let regions = (region I32:$x);", "toy.bad: x is I32, but regions must be of the class RegionConstraint"),
         ("let arguments = (ins I32:$x); let results = (outs I32:$x);", "toy.bad has two fields named x"),
         ("let arguments = (ins Optional<I32>:$x, Variadic<I32>:$y);", "(x, y), so it needs AttrSizedOperandSegments"),
         ('} def Toy_OtherOp : Toy_Op<"bad"> {', "toy.bad is defined twice, by Toy_BadOp and by Toy_OtherOp"),

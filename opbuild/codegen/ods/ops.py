@@ -98,8 +98,8 @@ def _fields(name: str, record: Record, constraints: Constraints, reader: Attribu
     for label, subject, result in _each(name, record, "results", "TypeConstraint"):
         with blame(subject):
             results.append(_value(label, result, constraints))
-    regions = _each(name, record, "regions", "Region")
-    successors = _each(name, record, "successors", "Successor")
+    regions = _each(name, record, "regions", "RegionConstraint")
+    successors = _each(name, record, "successors", "SuccessorConstraint")
     computed = {value.sizes_attribute for value in operands}
     op = Op(
         name,
