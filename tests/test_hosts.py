@@ -203,4 +203,4 @@ def test_doctor_works_without_bindings_or_tools(site):
     rows = report(python(DOCTOR, only=site, status=1))
     assert "xtc-mlir-python-bindings" in rows["Bindings"]
     assert "pip install mypy" in rows["mypy"]
-    assert "TableGen" in rows
+    assert "xtc-mlir-dev" in rows["TableGen"] or "with the .td files in" in rows["TableGen"]

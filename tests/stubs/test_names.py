@@ -6,15 +6,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+from opbuild import _host
 from tests.stubs.declarations import CLASSES, FUNCTIONS, MEMBERS, MODULES, STUBS, VERSION, upstream_only
 
 pytestmark = upstream_only
 HERE = Path(__file__).parent
 
 
-def run(*command, cwd):
-    environment = {**os.environ, "MYPYPATH": str(STUBS)}
+def run(*command, cwd, **variables):
+    environment = {**os.environ, "MYPYPATH": str(STUBS), **variables}
     return subprocess.run([sys.executable, "-m", *command], cwd=cwd, env=environment, capture_output=True, text=True)
+
+
+def errors(result):
+    return re.findall(r"^\S+:(\d+): error: .*\[(\S+)\]$", result.stdout, re.MULTILINE)
 
 
 def marked_22_only():
@@ -76,4 +81,27 @@ def test_mypy_accepts_right_uses_and_rejects_wrong_ones(tmp_path):
     result = run("mypy", "--strict", "program.py", cwd=tmp_path)
     lines = enumerate(PROGRAM.splitlines(), 1)
     expected = [(str(number), line.partition("# error: ")[2]) for number, line in lines if "# error" in line]
-    assert re.findall(r"^\S+:(\d+): error: .*\[(\S+)\]$", result.stdout, re.MULTILINE) == expected, result.stdout
+    assert errors(result) == expected, result.stdout
+
+
+UPSTREAM_PROGRAM = """\
+import mlir.dialects.arith
+from mlir import ir
+from mlir.dialects import arith, func
+from mlir.dialects.linalg.opdsl import lang
+from mlir.dialects.transform import structured
+
+function = func.FuncOp("f", ([], []))
+with ir.InsertionPoint(function.add_entry_block()):
+    one: ir.Value = arith.ConstantOp(ir.IndexType.get(), 1).result
+    text: ir.Value = "%0"
+"""
+
+
+def test_installing_the_stubs_adds_no_error_to_right_uses_of_upstreams_dialects(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "mlir-stubs").symlink_to(STUBS / "mlir")
+    (site / "mlir").symlink_to(Path(_host.ir.__file__).parent)
+    (tmp_path / "program.py").write_text(UPSTREAM_PROGRAM)
+    result = run("mypy", "--strict", "program.py", cwd=tmp_path, MYPYPATH="", PYTHONPATH=str(site))
+    assert errors(result) == [("10", "assignment")], result.stdout
