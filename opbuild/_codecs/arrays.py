@@ -102,7 +102,7 @@ def _floats(array: NDArray[np.float64], format: Float, size: int) -> bytes:
     if size > 8:
         return b"".join(format.encode(value).to_bytes(size, "little") for value in array.tolist())
     magnitude = np.where(finite, np.abs(array), 0)
-    power = np.maximum(np.frexp(magnitude)[1] - 1, 1 - format.bias)
+    power = np.maximum(np.frexp(magnitude)[1] - 1, format.least_power)
     bits = ((power + format.bias - 1) << format.fraction) + np.rint(np.ldexp(magnitude, format.fraction - power))
     bits = np.select([np.isnan(array), ~finite, magnitude == 0], [format.nan, format.largest + 1, 0], bits).astype(
         "<u4"

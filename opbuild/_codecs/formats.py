@@ -59,6 +59,11 @@ class Float:
         return self.sign - 1 - {"ieee": 1 << self.fraction, "ones": 1}.get(self.special, 0)
 
     @cached_property
+    def least_power(self) -> int:
+        """The exponent of the smallest normal number. The one unsigned type has no subnormals, and no zero."""
+        return int(self.signed) - self.bias
+
+    @cached_property
     def nan(self) -> int:
         return self.largest + 1 + (1 << (self.fraction - 1) if self.special == "ieee" else 0)
 
@@ -86,7 +91,7 @@ class Float:
     def _round(self, number: float) -> int:
         if not number:
             return 0
-        power = max(math.frexp(number)[1] - 1, 1 - self.bias)
+        power = max(math.frexp(number)[1] - 1, self.least_power)
         return ((power + self.bias - 1) << self.fraction) + round(math.ldexp(abs(number), self.fraction - power))
 
     def encode(self, value: object) -> int:
