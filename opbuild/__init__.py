@@ -1,1 +1,108 @@
-"""Typestate builders for MLIR operations."""
+"""Typestate builders for MLIR operations. The builders are in `opbuild.dialects`, a module for each dialect."""
+
+from __future__ import annotations
+
+import importlib as _importlib
+import typing as _typing
+
+from opbuild._errors import BuildError, DuplicateFieldError, MissingFieldError, VerificationError, VersionError
+from opbuild._sizes import DYNAMIC
+from opbuild._typestate import Preset, Set, Unset
+
+__version__ = "0.1.0"
+
+# The rest needs the bindings, which `opbuild doctor` and `opbuild generate` must do without.
+_HOMES = {
+    "_attr_type": "AttrType",
+    "_builder": "Builder",
+    "_emit": "emit",
+    "_function": "Function function",
+    "_host": "ir",
+    "_module": "module",
+    "_reading": "constant_value producer view walk",
+    "_regions": "add_block",
+    "_untyped": "UntypedBuilder UntypedOperation",
+    "_values": "FloatValue IndexValue IntegerValue MemRefValue Operand OperatorResult Region Size TensorValue "
+    "VectorValue Yield",
+    "_view": "View",
+}
+
+if _typing.TYPE_CHECKING:
+    from opbuild import attributes, types
+    from opbuild._attr_type import AttrType
+    from opbuild._builder import Builder
+    from opbuild._emit import emit
+    from opbuild._function import Function, function
+    from opbuild._host import ir
+    from opbuild._module import module
+    from opbuild._reading import constant_value, producer, view, walk
+    from opbuild._regions import add_block
+    from opbuild._untyped import UntypedBuilder, UntypedOperation
+    from opbuild._values import (
+        FloatValue,
+        IndexValue,
+        IntegerValue,
+        MemRefValue,
+        Operand,
+        OperatorResult,
+        Region,
+        Size,
+        TensorValue,
+        VectorValue,
+        Yield,
+    )
+    from opbuild._view import View
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in ("attributes", "types"):
+            return _importlib.import_module(f"opbuild.{name}")
+        for home, names in _HOMES.items():
+            if name in names.split():
+                found = globals()[name] = getattr(_importlib.import_module(f"opbuild.{home}"), name)
+                return found
+        raise AttributeError(f"module 'opbuild' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
+
+
+__all__ = [
+    "DYNAMIC",
+    "AttrType",
+    "BuildError",
+    "Builder",
+    "DuplicateFieldError",
+    "FloatValue",
+    "Function",
+    "IndexValue",
+    "IntegerValue",
+    "MemRefValue",
+    "MissingFieldError",
+    "Operand",
+    "OperatorResult",
+    "Preset",
+    "Region",
+    "Set",
+    "Size",
+    "TensorValue",
+    "Unset",
+    "UntypedBuilder",
+    "UntypedOperation",
+    "VectorValue",
+    "VerificationError",
+    "VersionError",
+    "View",
+    "Yield",
+    "add_block",
+    "attributes",
+    "constant_value",
+    "emit",
+    "function",
+    "ir",
+    "module",
+    "producer",
+    "types",
+    "view",
+    "walk",
+]

@@ -5,9 +5,11 @@ from __future__ import annotations
 import importlib
 import io
 import re
+from collections.abc import Callable
 from functools import cache
+from itertools import islice
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from opbuild import _hosts
 
@@ -153,3 +155,36 @@ def _replace_casters() -> None:
 
 
 _replace_casters()
+
+
+def _create_on_19(*arguments: Any) -> ir.Operation:
+    return ir.Operation.create(*arguments).operation
+
+
+# Takes name, result types, operands, attributes, successors, region count, location, ip and infer_type, by position.
+create: Callable[..., ir.Operation]
+create = cast("Any", ir.Operation.create) if hasattr(ir.Operation, "block") else _create_on_19
+
+# Asking where a new last op stands numbers it in O(1). Left unnumbered, it makes the next dominance check renumber
+# its whole block. MLIR 19 has no way to ask.
+CAN_ORDER = hasattr(ir.Operation, "is_before_in_block")
+
+
+def block_of(operation: ir.Operation) -> ir.Block | None:
+    """The block that holds an op, or None if it is detached."""
+    try:
+        if operation.parent is None:
+            return None
+    except ValueError:
+        return None
+    return operation.block if CAN_ORDER else ir.InsertionPoint(operation).block
+
+
+def precedes(first: ir.Operation, second: ir.Operation, block: ir.Block) -> bool:
+    """Whether one op of a block is before another. MLIR 19 must scan, so it assumes so beyond the block's start."""
+    if CAN_ORDER:
+        return first.is_before_in_block(second)
+    for operation in islice(block, 64):
+        if operation.operation in (first, second):
+            return operation.operation != second
+    return True

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from opbuild._host import ir
 
-__all__ = ["AffineMapLike", "AnyAttribute", "ArrayLike", "ElementsValue", "TypedValue"]
+__all__ = ["AffineMapLike", "AnyAttribute", "ArrayLike", "ElementsValue", "ListOf", "TypedValue"]
+
+_Item_co = TypeVar("_Item_co", covariant=True)
 
 
 class ArrayLike(Protocol):
@@ -16,12 +18,16 @@ class ArrayLike(Protocol):
     def __array__(self) -> object: ...
 
 
-# A str is a Sequence of itself, so it would pass for nested lists of anything; its `__contains__` sets it apart.
-class _Nested(Protocol):
+class ListOf(Protocol[_Item_co]):
+    """A Sequence other than a str, which would pass for a list of itself. Its `__contains__` sets it apart."""
+
     def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> complex | ArrayLike | _Nested: ...
+    def __getitem__(self, index: int, /) -> _Item_co: ...
     def __contains__(self, item: object, /) -> bool: ...
     def index(self, item: Any, /) -> int: ...
+
+
+class _Nested(ListOf["complex | ArrayLike | _Nested"], Protocol): ...
 
 
 AnyAttribute: TypeAlias = (

@@ -1,0 +1,188 @@
+"""Builds the ops that need more than creating and verifying: regions, successors, native properties, rehearsal."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import cast
+
+from opbuild import _host, _properties, _regions, _rehearsal, _site
+from opbuild._diagnostics import rejection
+from opbuild._errors import BuildError, Mismatch, MissingFieldError, blame, describe
+from opbuild._fields import RegionField
+from opbuild._host import ir
+from opbuild._plan import Plan
+from opbuild._site import Site, local
+from opbuild._spec import Spec
+
+_NOT_SIMPLE = ("terminator", "deferred", "defers_parents")
+
+
+def assemble(
+    plan: Plan,
+    arguments: Sequence[object],
+    operands: list[ir.Value],
+    nested: Sequence[object],
+    location: ir.Location,
+    site: Site,
+) -> tuple[ir.Operation, Plan]:
+    """Insert and verify an op, or leave the IR as it was. Also returns the plan that the op follows in the end."""
+    spec = plan.spec
+    bodies, successors = _nested(spec, nested, site) if spec.nested else ([], [])
+    filler = _regions.Filler(spec, location, site) if bodies else None
+
+    def place(plan: Plan) -> ir.Operation:
+        operation = _create(plan, operands, successors, len(bodies), location)
+        insert(operation, site)
+        return operation
+
+    operation = place(plan)
+    try:
+        if filler is not None:
+            for index, (field, body) in enumerate(bodies):
+                yielded = filler.fill(operation, index, field, body, plan)
+                if plan.awaits_body:
+                    types = cast("_regions.FromBody", spec.rules.results_from_body)(yielded)
+                    stated = tuple(types) if spec.results[0].arity == "variadic" else next(iter(types), ())
+                    plan = Plan(spec, [stated, *arguments[1:]], operands, site.memo)
+                    provisional, operation = operation, place(plan)
+                    _regions.move_blocks(provisional.regions[0], operation.regions[0])
+                    _site.erase(provisional)
+        _finish(operation, plan, operands, site, filler)
+    except BaseException:
+        if filler is None:
+            operation.erase()
+        else:
+            _site.undo([operation, *filler.strays])
+        raise
+    report([*filler.strays] if filler else [], operation, site)
+    if not plan.tested:
+        plan.tested = True
+        special = spec.nested or plan.natives or plan.may_crash or spec.rules.inspects
+        plan.simple = not special and spec.traits.isdisjoint(_NOT_SIMPLE)
+    return operation, plan
+
+
+def insert(operation: ir.Operation, site: Site) -> None:
+    """Insert a new op, or else free it."""
+    name = operation.name
+    try:
+        site.ip.insert(operation)
+    except IndexError:
+        operation.erase()
+        raise after_terminator(name) from None
+    if _host.CAN_ORDER:
+        operation.is_before_in_block(operation)
+
+
+def after_terminator(name: str) -> BuildError:
+    return BuildError(f"{name}: the block already ends with a terminator, so nothing can be added after it")
+
+
+def report(strays: list[ir.Operation], operation: ir.Operation, site: Site) -> None:
+    """Tell the innermost unfinished body of ops that erasing its own op would not remove."""
+    innermost = local.site
+    if innermost is not None and innermost.strays is not None and innermost.memo is site.memo:
+        if site.watched:
+            innermost.strays.append(operation)
+        innermost.strays += strays
+
+
+def _nested(
+    spec: Spec, nested: Sequence[object], site: Site
+) -> tuple[list[tuple[RegionField, object]], list[ir.Block]]:
+    bodies: list[tuple[RegionField, object]] = []
+    successors: list[ir.Block] = []
+    for field, argument in zip(spec.nested, nested, strict=True):
+        if argument is None and field.required:
+            raise MissingFieldError(f"{spec.name}: missing {field.name}")
+        try:
+            members = [] if argument is None else field.members(field.check(argument))
+            if not isinstance(field, RegionField):
+                successors += [check_successor(cast("ir.Block", member), site) for member in members]
+            elif field.differs_on and _host.version()[0] in field.differs_on:
+                if any(not _regions.is_empty(member) for member in members):
+                    spec.check_version(field)
+            elif members or field.arity == "variadic":
+                bodies += [(field, member) for member in members]
+            else:
+                bodies.append((field, None))
+        except Mismatch:
+            with blame(field.subject):
+                raise
+    return bodies, successors
+
+
+def check_successor(block: ir.Block, site: Site) -> ir.Block:
+    if block.region != site.block.region:
+        raise Mismatch("got a block of another region")
+    if block == block.region.blocks[0]:
+        raise Mismatch("got the region's entry block, which nothing may branch to")
+    return block
+
+
+def _create(
+    plan: Plan, operands: list[ir.Value], successors: list[ir.Block], regions: int, location: ir.Location
+) -> ir.Operation:
+    name = plan.spec.name
+    if plan.natives:
+        return _properties.create(plan, operands, regions + len(successors), location)
+    operation = _host.create(
+        name, plan.result_types, operands, plan.attributes, successors or None, regions, location, False, False
+    )
+    if not plan.tested:
+        # MLIR drops an attribute of the wrong class, or puts the default in its place, and the op still verifies.
+        stored = operation.attributes
+        for key, given in plan.attributes.items():
+            if key not in stored or stored[key] != given:
+                operation.erase()
+                field = next((field for field in plan.spec.attributes if field.key == key), None)
+                expected = f"{field.name} expects {field.codec.expected}" if field else f"{key} expects another kind"
+                raise BuildError(f"{name}: {expected}, got {describe(given)}")
+    return operation
+
+
+def _finish(
+    operation: ir.Operation, plan: Plan, operands: list[ir.Value], site: Site, filler: _regions.Filler | None
+) -> None:
+    """Verify an op, unless that must wait for IR that comes later."""
+    traits, innermost = plan.spec.traits, local.site
+    risky = plan.may_crash or (filler is not None and filler.unrehearsed)
+    defers_parents = "defers_parents" in traits or (filler is not None and filler.defers_parents)
+    # A terminator is checked against its parent, so it waits for that to be complete.
+    awaits_parent = (
+        "terminator" in traits
+        and not plan.spec.successors
+        and innermost is not None
+        and innermost.owner is not None
+        and (site is innermost or innermost.owner == site.block.owner.operation)
+    )
+    if not awaits_parent:
+        for inspect in plan.spec.rules.inspects:
+            inspect(operation)
+    if risky and innermost is not None:
+        innermost.unrehearsed = True
+    if defers_parents and innermost is not None:
+        innermost.defers_parents = True
+    if awaits_parent or defers_parents or "deferred" in traits:
+        return
+    if risky and filler is not None:
+        _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
+    elif risky:
+        # Verifiers also look at where an op is, and at what made its operands.
+        setting = (site.block.owner.operation.name, *map(_producer_name, operands))
+        if setting not in plan.rehearsed:
+            _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
+            plan.rehearsed.add(setting)
+    verify(operation)
+
+
+def verify(operation: ir.Operation) -> None:
+    try:
+        operation.verify()
+    except ir.MLIRError as error:
+        raise rejection(operation.name, error) from None
+
+
+def _producer_name(value: ir.Value) -> str:
+    owner = value.owner
+    return "" if isinstance(owner, ir.Block) else owner.operation.name

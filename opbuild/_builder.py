@@ -1,0 +1,145 @@
+"""The base of generated builders, which enforces at run time what their types say."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+from opbuild._build import build
+from opbuild._codecs import codec
+from opbuild._codecs.aliases import AnyAttribute
+from opbuild._codecs.containers import attribute_name
+from opbuild._draft import INFER
+from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, MissingFieldError, blame
+from opbuild._fields import Field, MixedField
+from opbuild._host import ir
+from opbuild._site import local
+from opbuild._spec import Spec
+
+_Next = TypeVar("_Next")
+_SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes", "operand_segment_sizes", "result_segment_sizes")
+
+
+class Builder:
+    """The base of all builders. A builder is immutable: each setter returns a new one."""
+
+    __slots__ = ("_presets", "_slots")
+
+    _spec: ClassVar[Spec]
+    _slots: list[object]
+    # What `to_builder()` copied from an op, for the slots that no setter fills.
+    _presets: Sequence[object] | None
+
+    def __init_subclass__(cls, spec: Spec | None = None) -> None:
+        super().__init_subclass__()
+        if spec is not None:
+            cls._spec = spec
+            spec.builder = cls
+
+    def __init__(self) -> None:
+        self._slots, self._presets = [None] * self._spec.slot_count, None
+
+    def __repr__(self) -> str:
+        given = [name for name, field in self._spec.by_name.items() if self._slots[field.slot] is not None]
+        return f"<{type(self).__name__} with {', '.join(given) or 'nothing'} set>"
+
+    def discardable_attribute(self, name: str, value: AnyAttribute) -> Self:
+        """Add an attribute that the op's definition doesn't declare."""
+        spec = self._spec
+        with blame(f"{spec.name}: a discardable attribute's name"):
+            name = attribute_name(name)
+        if declared := next((field for field in spec.attributes if field.key == name), None):
+            raise BuildError(f"{spec.name}: {name} is one of the op's own attributes: set it with .{declared.name}()")
+        computed = name in _SEGMENT_SIZES and not spec.traits.isdisjoint(("operand_segments", "result_segments"))
+        if computed or name in (field.sizes_attribute for field in spec.operands):
+            raise BuildError(f"{spec.name}: {name} is computed from the operands, and can't be set")
+        return self._with(
+            spec.discardable_slot, with_attribute(spec.name, self._slots[spec.discardable_slot], name, value)
+        )
+
+    def _set(self, name: str, argument: object) -> _Next:  # type: ignore[type-var]  # each setter declares its state
+        spec, slots = self._spec, self._slots
+        field = spec.by_name[name]
+        if argument is None and not field.required and type(field) is not MixedField:
+            return cast("_Next", self)
+        if slots[field.slot] is not None or spec.mixed:
+            self._check_unset(field)
+        site = local.site
+        # A value that was just built has a known type, which may already have passed this field's constraint.
+        typed = None if site is None else site.known.get(id(argument))
+        if typed is None or field not in typed.satisfies:
+            try:
+                snapshot = field.check(argument)
+            except Mismatch as mismatch:
+                raise BuildError(f"{field.subject} {mismatch}") from None
+            if typed is not None:
+                typed.satisfies.add(field)
+            argument = snapshot
+        new: Any = object.__new__(type(self))
+        new._slots, new._presets = slots.copy(), self._presets
+        new._slots[field.slot] = argument
+        return new  # type: ignore[no-any-return]  # see the signature
+
+    def _check_unset(self, field: Field) -> None:
+        for rival in self._spec.rivals[field.slot]:
+            if self._slots[rival.slot] is not None:
+                through = "" if rival is field else f", through {rival.name}"
+                inferred = ", through infer_result()" if self._slots[rival.slot] is INFER else ""
+                raise DuplicateFieldError(f"{field.subject} is already set{through}{inferred}")
+
+    def _with(self, slot: int, snapshot: object) -> Self:
+        new = object.__new__(type(self))
+        new._slots, new._presets = self._slots.copy(), self._presets
+        new._slots[slot] = snapshot
+        return new
+
+    def _infer_result(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
+        new = self
+        for field in self._spec.results:
+            self._check_unset(field)
+            new = new._with(field.slot, INFER)
+        return cast("_Next", new)
+
+    def _build(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Next:  # type: ignore[type-var]  # as for `_set`
+        spec = self._spec
+        slots = self._slots if self._presets is None else self._over(self._presets)
+        for slot, shorthand in spec.required_slots:
+            if slots[slot] is None and slots[shorthand] is None:
+                missing = [
+                    field.name
+                    for field in spec.fields
+                    if field.required and all(slots[rival.slot] is None for rival in spec.rivals[field.slot])
+                ]
+                raise MissingFieldError(f"{spec.name}: build() is missing {', '.join(missing)}")
+        if not spec.nested:
+            return build(spec, slots, loc, ip, (), True)
+        split = spec.discardable_slot + 1
+        return build(spec, slots[:split], loc, ip, slots[split:], True)
+
+    def _over(self, presets: Sequence[object]) -> list[object]:
+        """The slots, with the presets in those that no setter has filled."""
+        spec, given = self._spec, self._slots
+        slots = given.copy()
+        for field in (*spec.flat, *spec.nested):
+            if all(given[rival.slot] is None for rival in spec.rivals[field.slot]):
+                slots[field.slot] = presets[field.slot]
+        changed = any(given[field.slot] is not None for field in spec.flat)
+        if changed and all(given[field.slot] is None for field in spec.results):
+            for field in spec.results:
+                # A constant's new value takes its old type; any other inferred result follows the new inputs.
+                groups = [group for group in spec.same_types if field.name in group]
+                tied = any(attribute.name in group for group in groups for attribute in spec.attributes)
+                if not field.required and field.arity == "single" and not tied:
+                    slots[field.slot] = None
+        attributes = cast("Any", presets[spec.discardable_slot] or ()), cast("Any", given[spec.discardable_slot] or ())
+        slots[spec.discardable_slot] = tuple((dict(attributes[0]) | dict(attributes[1])).items()) or None
+        return slots
+
+
+def with_attribute(op: str, pairs: object, name: str, value: object) -> tuple[tuple[str, object], ...]:
+    """A builder's discardable attributes, as pairs of a name and a snapshot, with one more."""
+    existing = cast("tuple[tuple[str, object], ...]", pairs or ())
+    if any(name == other for other, _ in existing):
+        raise DuplicateFieldError(f"{op}: the attribute {name!r} is already set")
+    with blame(f"{op}: the attribute {name!r}"):
+        return (*existing, (name, codec(("any",)).check(value)))

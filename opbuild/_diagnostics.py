@@ -1,0 +1,33 @@
+"""Turns MLIR's diagnostics into the text of an error."""
+
+from __future__ import annotations
+
+import re
+
+from opbuild._errors import VerificationError, shorten
+from opbuild._host import ir
+
+
+def explain(error: ir.MLIRError, located: bool = False) -> str:
+    """The messages, with their notes. If `located`, each starts with the file and line of the op that it is about."""
+    lines = []
+    for diagnostic in error.error_diagnostics:
+        lines.append(_line(diagnostic, located))
+        notes = [note for note in diagnostic.notes if not note.message.startswith("see current operation")]
+        lines += [f"note: {_line(note, located)}" for note in notes]
+    return "\n".join(lines) or error.message
+
+
+def _line(diagnostic: ir.DiagnosticInfo, located: bool) -> str:
+    message = re.sub(r"^'([\w.]+)' op ", r"\1: ", shorten(diagnostic.message, 2000))
+    place = re.search(r'"((?:[^"\\]|\\.)*)":(\d+):\d+', str(diagnostic.location)) if located else None
+    if not place:
+        return message
+    path = ir.StringAttr(ir.Attribute.parse(f'"{place[1]}"', diagnostic.location.context)).value_bytes
+    return f"{path.decode(errors='replace')}:{place[2]}: {message}"
+
+
+def rejection(name: str, error: ir.MLIRError) -> VerificationError:
+    """The error for an op that failed to verify, through its own fault or that of an op inside it."""
+    reason = explain(error)
+    return VerificationError(reason if reason.startswith(f"{name}: ") else f"{name}: {reason}")

@@ -1,0 +1,54 @@
+"""`opbuild.emit`: verify a module and write it, whole or not at all."""
+
+from __future__ import annotations
+
+import io
+import os
+
+from opbuild import _files, _rehearsal
+from opbuild._diagnostics import explain
+from opbuild._errors import BuildError, VerificationError
+from opbuild._host import ir
+from opbuild._values import Handle, wrong
+
+
+def emit(
+    module: ir.Module | ir.Operation | ir.OpView | Handle,
+    path: str | os.PathLike[str],
+    *,
+    generic: bool = False,
+    locations: bool = False,
+    bytecode: bool = False,
+) -> None:
+    """Verify a module and write it to a file. On any error, an existing file is left as it was.
+
+    The text is in MLIR's custom form unless `generic`, and has locations if `locations`. Bytecode always has them.
+    """
+    _files.write(path, serialize(module, generic=generic, locations=locations, bytecode=bytecode))
+
+
+def serialize(module: object, *, generic: bool = False, locations: bool = False, bytecode: bool = False) -> bytes:
+    """What `emit` writes."""
+    if not isinstance(module, ir.Module | ir.Operation | ir.OpView | Handle):
+        raise BuildError(f"emit: module {wrong('an ir.Module', module)}")
+    if bytecode and generic:
+        raise BuildError("emit: generic is a form of text, so it can't be combined with bytecode")
+    operation = module.operation
+
+    def render() -> bytes:
+        operation.verify()
+        if bytecode:
+            data = io.BytesIO()
+            operation.write_bytecode(data)
+            return data.getvalue()
+        text = operation.get_asm(
+            binary=True, print_generic_op_form=generic, enable_debug_info=locations, assume_verified=True
+        )
+        return text.rstrip(b"\n") + b"\n"
+
+    # The module may hold ops that opbuild didn't build, or whose verifiers had to wait until now.
+    _rehearsal.rehearse(render, "emit: verifying and printing the module", seconds=3600)
+    try:
+        return render()
+    except ir.MLIRError as error:
+        raise VerificationError(explain(error, located=True)) from None

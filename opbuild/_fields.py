@@ -1,0 +1,194 @@
+"""The fields of an op, as generated code declares them. Each checks an argument as far as it can without an op."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from opbuild import _codecs
+from opbuild._codecs.base import plain
+from opbuild._constraints import Predicate, holds
+from opbuild._errors import Mismatch, shorten
+from opbuild._host import foreign, ir
+from opbuild._sizes import DYNAMIC
+from opbuild._values import HOLDERS, Region, as_sequence, as_type, as_value, wrong
+
+Arity: TypeAlias = Literal["single", "optional", "variadic", "segments"]
+
+
+class Constraint(NamedTuple):
+    summary: str = "any type"
+    predicate: Predicate = ("any",)
+    fixed: str | None = None
+
+    def check(self, type: ir.Type) -> None:
+        if holds(self.predicate, type) is False:
+            raise Mismatch(f"expects {self.summary}, got {shorten(type)}")
+
+
+_ANY = Constraint()
+
+
+class Field:
+    """`required` says whether the field is a typestate. `Spec` fills in `slot` and `subject`."""
+
+    __slots__ = ("arity", "differs_on", "name", "required", "slot", "subject")
+
+    slot: int
+    subject: str
+    noun = ""
+
+    def __init__(
+        self, name: str, arity: Arity = "single", *, required: bool | None = None, differs_on: tuple[int, ...] = ()
+    ) -> None:
+        self.name, self.arity, self.differs_on = name, arity, differs_on
+        self.required = arity != "optional" if required is None else required
+
+    def check(self, argument: object) -> object:
+        """An immutable snapshot of the argument, which `check` accepts in its turn."""
+        if self.arity in ("single", "optional"):
+            return self.check_one(argument)
+        if self.arity == "variadic":
+            return self._check_list(argument)
+        return tuple(map(self._check_list, as_sequence(argument, f"a list of lists of {self.noun}")))
+
+    def _check_list(self, argument: object) -> tuple[object, ...]:
+        return tuple(map(self.check_one, as_sequence(argument, f"a list of {self.noun}")))
+
+    def check_one(self, argument: object) -> object:
+        raise NotImplementedError
+
+    def members(self, snapshot: object) -> list[object]:
+        """What a snapshot holds, as a flat list."""
+        if not isinstance(snapshot, tuple):
+            return [] if snapshot is None else [snapshot]
+        return [member for group in snapshot for member in group] if self.arity == "segments" else list(snapshot)
+
+
+class TypedField(Field):
+    __slots__ = ("constraint", "sizes_attribute")
+
+    def __init__(
+        self,
+        name: str,
+        constraint: Constraint = _ANY,
+        arity: Arity = "single",
+        *,
+        required: bool | None = None,
+        sizes_attribute: str | None = None,
+        differs_on: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(name, arity, required=required, differs_on=differs_on)
+        self.constraint, self.sizes_attribute = constraint, sizes_attribute
+
+
+class ResultField(TypedField):
+    __slots__ = ()
+    noun = "types"
+
+    def check_one(self, argument: object) -> object:
+        self.constraint.check(as_type(argument))
+        return argument
+
+
+class OperandField(TypedField):
+    __slots__ = ()
+    noun = "values"
+
+    def check_one(self, argument: object) -> object:
+        # A view is kept as it is, since it keeps its module alive.
+        self.constraint.check(as_value(argument).type)
+        return argument
+
+
+class AttributeField(Field):
+    __slots__ = ("_codec", "defaulted", "form", "key", "native")
+
+    def __init__(
+        self,
+        name: str,
+        form: tuple[object, ...] = ("any",),
+        presence: Literal["required", "optional", "defaulted"] = "required",
+        *,
+        key: str | None = None,
+        native: bool = False,
+        differs_on: tuple[int, ...] = (),
+    ) -> None:
+        """`key` is the attribute's name in the IR, where that isn't `name`."""
+        super().__init__(name, required=presence == "required", differs_on=differs_on)
+        self.form, self.key, self.native, self.defaulted = form, key or name, native, presence == "defaulted"
+        self._codec: _codecs.Codec | None = None
+
+    @property
+    def codec(self) -> _codecs.Codec:
+        if self._codec is None:
+            self._codec = _codecs.codec(self.form)
+        return self._codec
+
+    def check(self, argument: object) -> object:
+        try:
+            return (self._codec or self.codec).check(argument)
+        except Mismatch:
+            if foreign(argument):
+                raise wrong(self.codec.expected, argument) from None
+            raise
+
+
+class MixedField(Field):
+    """A shorthand: one list of integers and values, for a static list with DYNAMIC in it and those values."""
+
+    __slots__ = ("dynamic", "holds_sizes", "static")
+    noun = "integers and index values"
+
+    def __init__(self, name: str, dynamic: OperandField, static: AttributeField, holds_sizes: bool) -> None:
+        super().__init__(name, "variadic", required=False)
+        self.dynamic, self.static, self.holds_sizes = dynamic, static, holds_sizes
+
+    def check_one(self, argument: object) -> object:
+        if isinstance(argument, (ir.Value, *HOLDERS)):
+            return self.dynamic.check_one(argument)
+        number = plain(argument)
+        if type(number) is not int or not DYNAMIC <= number < -DYNAMIC:
+            raise wrong("64-bit integers and index values", argument)
+        if number == DYNAMIC:
+            raise Mismatch("got DYNAMIC, where it needs the value itself, such as a `tensor.dim`")
+        self.check_static(number)
+        return number
+
+    def check_static(self, number: int) -> None:
+        if self.holds_sizes and DYNAMIC < number < 0:
+            raise Mismatch(
+                f"got the size {number}; a size that is known only at run time is an index value, "
+                "or DYNAMIC in a type or a static list"
+            )
+
+
+class RegionField(Field):
+    __slots__ = ("terminator",)
+    noun = "bodies"
+
+    def __init__(
+        self,
+        name: str,
+        arity: Arity = "single",
+        *,
+        terminator: str | None = None,
+        required: bool | None = None,
+        differs_on: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(name, arity, required=required, differs_on=differs_on)
+        self.terminator = terminator
+
+    def check_one(self, argument: object) -> object:
+        if not isinstance(argument, Region) and (not callable(argument) or isinstance(argument, type)):
+            raise wrong("a function of the block's arguments, or an opbuild.Region", argument)
+        return argument
+
+
+class SuccessorField(Field):
+    __slots__ = ()
+    noun = "blocks"
+
+    def check_one(self, argument: object) -> object:
+        if not isinstance(argument, ir.Block):
+            raise wrong("an ir.Block", argument)
+        return argument

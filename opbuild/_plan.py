@@ -1,0 +1,183 @@
+"""Works out all that `Operation.create` needs but the operands. A plan serves every op of the same signature."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from itertools import islice
+
+from opbuild import _host, _rehearsal
+from opbuild._diagnostics import explain
+from opbuild._draft import Draft, UnknownField
+from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
+from opbuild._fields import TypedField
+from opbuild._host import ir
+from opbuild._site import Memo, Typed
+from opbuild._sizes import DYNAMIC
+from opbuild._spec import Spec, version_error
+
+
+class Plan:
+    __slots__ = (
+        *("attributes", "awaits_body", "block_arguments", "draft", "may_crash", "natives", "registered", "rehearsed"),
+        *("result_types", "simple", "spec", "tested", "typed"),
+    )
+
+    def __init__(self, spec: Spec, arguments: Sequence[object], operands: list[ir.Value], memo: Memo) -> None:
+        spec.check_version()
+        self.spec, self.may_crash = spec, spec.may_crash
+        self.registered = is_registered(spec.name, memo)
+        with nullcontext() if _host.active_context() is memo.context else memo.context:
+            self.draft = draft = Draft(spec, arguments)
+            self._check(draft)
+            self.awaits_body = bool(spec.rules.results_from_body) and not any(draft.has(f.name) for f in spec.results)
+            self.attributes = draft.attributes
+            if "operand_segments" in spec.traits:
+                self.attributes["operandSegmentSizes"] = _segment_sizes(draft, spec.operands)
+            self.result_types = [] if self.awaits_body else self._results(draft, operands, memo)
+            if "result_segments" in spec.traits:
+                self.attributes["resultSegmentSizes"] = _segment_sizes(draft, spec.results)
+        self.typed: list[Typed] = [memo.typed(type) for type in self.result_types]
+        self.natives = [field for field in spec.attributes if field.native and field.key in self.attributes]
+        self.block_arguments: dict[str, list[ir.Type]] = {}
+        self.rehearsed: set[tuple[str, ...]] = set()
+        # Set once an op has been built from this plan, and then only if nothing but creating and verifying is needed.
+        self.tested = self.simple = False
+
+    def _check(self, draft: Draft) -> None:
+        spec = self.spec
+        for complete in spec.rules.completes:
+            complete(draft)
+        inputs = (*spec.operands, *spec.attributes)
+        if missing := [field.name for field in inputs if field.required and not draft.has(field.name)]:
+            raise MissingFieldError(f"{spec.name}: missing {', '.join(missing)}")
+        for mixed in spec.mixed:
+            if draft.has(mixed.name):
+                continue
+            static = draft.value(mixed.static.name) or []
+            with blame(mixed.static.subject):
+                for number in static:
+                    mixed.check_static(number)
+            wanted, given = static.count(DYNAMIC), len(draft.types(mixed.dynamic.name))
+            if wanted != given and (static or mixed.static.required):
+                complaint = f"expects {wanted} values, one for each DYNAMIC in {mixed.static.name}, got {given}"
+                raise draft.refuse(mixed.dynamic.name, complaint)
+        if "same_variadic_operands" in spec.traits:
+            sizes = {field.name: len(draft.types(field.name)) for field in spec.operands if field.arity != "single"}
+            if len(set(sizes.values())) > 1:
+                raise draft.refuse(" and ".join(sizes), f"expect equally many values, got {list(sizes.values())}")
+        for check in spec.rules.checks:
+            try:
+                check(draft)
+            except UnknownField:
+                self.may_crash = True
+
+    def _results(self, draft: Draft, operands: list[ir.Value], memo: Memo) -> list[ir.Type]:
+        spec = self.spec
+        unstated = [field for field in spec.results if not draft.has(field.name)]
+        if not unstated:
+            return draft.result_types()
+        if spec.rules.result_types and len(unstated) == len(spec.results):
+            return _distribute(draft, list(spec.rules.result_types(draft)))
+        if not spec.traits.isdisjoint(("infers", "attribute_result")):
+            for field in unstated:
+                _derive(draft, field)
+            if not all(draft.has(field.name) for field in spec.results):
+                return _distribute(draft, self._infer(operands, memo))
+        elif missing := [field.name for field in unstated if field.arity != "optional"]:
+            raise MissingFieldError(f"{spec.name}: missing {', '.join(missing)}")
+        return draft.result_types()
+
+    def _infer(self, operands: list[ir.Value], memo: Memo) -> list[ir.Type]:
+        """Ask MLIR, on an op that is then thrown away."""
+        spec, names = self.spec, " and ".join(field.name for field in self.spec.results)
+        if not self.registered or "infers" not in spec.traits:
+            raise BuildError(f"{spec.name}: can't work out the type of {names} from these arguments: state it")
+        location = ir.Location.unknown()
+
+        def infer() -> list[ir.Type]:
+            probe = _host.create(
+                spec.name, None, operands, self.attributes, None, len(spec.regions), location, False, True
+            )
+            types = [result.type for result in probe.results]
+            probe.erase()
+            return types
+
+        if self.may_crash:
+            _rehearsal.rehearse(infer, f"{spec.name}: inferring the type of {names}")
+        diagnostics: list[str] = []
+
+        def collect(diagnostic: ir.Diagnostic) -> bool:
+            diagnostics.append(diagnostic.message)
+            return True
+
+        handler = memo.context.attach_diagnostic_handler(collect)
+        try:
+            return infer()
+        except (ir.MLIRError, ValueError) as error:
+            reason = explain(error) if isinstance(error, ir.MLIRError) else "; ".join(diagnostics) or str(error)
+            raise VerificationError(f"{spec.name}: can't infer the type of {names}: {reason}") from None
+        finally:
+            handler.detach()
+
+
+def _derive(draft: Draft, field: TypedField) -> None:
+    """Give a result the type that ODS fixes, or ties to another field's."""
+    if field.arity != "single":
+        return
+    peers = [name for group in draft.spec.same_types if field.name in group for name in group]
+    found = [type for name in peers for type in draft.typed.get(name, ())]
+    for attribute in draft.spec.attributes:
+        if attribute.name in peers and (typed := draft.attribute(attribute.name)) is not None:
+            found.append(typed.value if isinstance(typed, ir.TypeAttr) else typed.type)
+    if not found and field.constraint.fixed:
+        found.append(ir.Type.parse(field.constraint.fixed))
+    # Hand-written inference may refine what ODS says, and settles operands whose shapes are only compatible.
+    if found and (found.count(found[0]) == len(found) or "infers" not in draft.spec.traits):
+        with blame(field.subject):
+            field.constraint.check(found[0])
+        draft.typed[field.name] = found[:1]
+    elif not found and (empty := [name for name in peers if draft.typed.get(name) == []]):
+        raise draft.refuse(empty[0], f"is empty, so it gives no type for {field.name}")
+
+
+def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:
+    """Share inferred types among the result fields. A stated type wins."""
+    fields = draft.spec.results
+    flexible = sum(field.arity != "single" for field in fields)
+    each = max(len(types) - len(fields) + flexible, 0) // max(flexible, 1)
+    remaining = iter(types)
+    for field in fields:
+        share = list(islice(remaining, 1 if field.arity == "single" else each))
+        if not draft.has(field.name):
+            with blame(field.subject):
+                for type in share:
+                    field.constraint.check(type)
+            draft.typed[field.name] = share
+    return [*draft.result_types(), *remaining]
+
+
+def _segment_sizes(draft: Draft, fields: Sequence[TypedField]) -> ir.Attribute:
+    major = _host.version()[0]
+    present = [field for field in fields if major not in field.differs_on]
+    return ir.DenseI32ArrayAttr.get([len(draft.typed.get(field.name, ())) for field in present])
+
+
+def is_registered(name: str, memo: Memo) -> bool:
+    """Whether the Context knows an op. It raises if the op can't be built there at all."""
+    context, dialect = memo.context, name.partition(".")[0]
+    if memo.registered.get(name):
+        return True
+    loaded = False
+    with suppress(ValueError):
+        context.get_dialect_descriptor(dialect)  # loads it
+        loaded = True
+    memo.registered[name] = registered = context.is_registered_operation(name)
+    if registered or (context.allow_unregistered_dialects and not loaded):
+        return registered
+    if loaded:
+        raise version_error(f"{name} doesn't exist")
+    raise BuildError(
+        f"{name}: the Context doesn't have the dialect {dialect}. Register it, "
+        "or set `context.allow_unregistered_dialects = True` to build its ops without their verifiers"
+    )

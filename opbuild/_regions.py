@@ -1,0 +1,196 @@
+"""Fills an op's regions: makes each entry block, runs the body in it, and adds the terminator."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from types import FunctionType
+from typing import TypeAlias, cast
+
+from opbuild import _host, _spec
+from opbuild._codecs.base import own
+from opbuild._errors import BuildError, Mismatch, blame
+from opbuild._fields import RegionField
+from opbuild._host import ir
+from opbuild._lifetime import walk
+from opbuild._locations import locate
+from opbuild._plan import Plan
+from opbuild._site import MAX_NESTING, Site, local
+from opbuild._spec import Spec
+from opbuild._values import Copied, Region, as_types, flatten
+
+FromBody: TypeAlias = Callable[[list[ir.Type]], Sequence[ir.Type]]
+
+
+class Filler:
+    """Fills the regions of one op, and gathers what their bodies did that matters to it."""
+
+    __slots__ = ("defers_parents", "location", "site", "spec", "strays", "unrehearsed")
+
+    def __init__(self, spec: Spec, location: ir.Location, site: Site) -> None:
+        if site.depth >= MAX_NESTING:
+            raise BuildError(f"{spec.name}: regions are nested more than {MAX_NESTING} deep, which is the limit")
+        self.spec, self.location, self.site = spec, location, site
+        self.strays: list[ir.Operation] = []
+        self.unrehearsed = self.defers_parents = False
+
+    def fill(self, operation: ir.Operation, index: int, field: RegionField, body: object, plan: Plan) -> list[ir.Type]:
+        """Returns the types that the region yields, if the op's results await them."""
+        if body is None and self.spec.rules.implied_body and index == 0:
+            with self.site.memo.context, self.location:
+                self.spec.rules.implied_body(operation)
+        if isinstance(body, Copied):
+            with blame(field.subject):
+                self._copy(body, operation.regions[index])
+            return yielded_types(operation.regions[index], field.terminator)
+        if is_empty(body):
+            return []
+        types = body._argument_types if isinstance(body, Region) else None
+        function = body._body if isinstance(body, Region) else cast("Callable[..., object]", body)
+        region = operation.regions[index]
+        try:
+            self.run(operation, region, self._argument_types(field, plan) if types is None else types, function, field)
+        except Mismatch as mismatch:
+            raise BuildError(f"{field.subject} {mismatch}") from None
+        return yielded_types(region, field.terminator) if plan.awaits_body else []
+
+    def _copy(self, copied: Copied, target: ir.Region) -> None:
+        source = copied._view.operation
+        # The bindings clone only whole ops.
+        clone = source.clone(ip=False).operation
+        try:
+            move_blocks(clone.regions[list(source.regions).index(copied._source)], target)
+        finally:
+            clone.erase()
+        for block in target:
+            for operation in (nested for each in block for nested in walk(each.operation)):
+                scope = Site(ir.InsertionPoint(operation), self.site.memo)
+                for operand in operation.operands:
+                    scope.admit(operand)
+        self.unrehearsed = self.spec.may_crash
+
+    def _argument_types(self, field: RegionField, plan: Plan) -> list[ir.Type]:
+        if field.name not in plan.block_arguments:
+            rule = self.spec.rules.block_arguments
+            with self.site.memo.context:
+                plan.block_arguments[field.name] = list(rule(plan.draft, field.name)) if rule else []
+        return plan.block_arguments[field.name]
+
+    def run(
+        self,
+        operation: ir.Operation,
+        region: ir.Region,
+        types: Sequence[ir.Type],
+        body: Callable[..., object] | None,
+        field: RegionField,
+    ) -> object:
+        """Make the entry block and run a body in it. Returns what the body did."""
+        memo = self.site.memo
+        try:
+            typed = [memo.typed(type) for type in types]
+        except Mismatch:
+            raise Mismatch("got an argument type that belongs to another Context") from None
+        if body is not None:
+            _check_parameters(body, types)
+        block = region.blocks.append(*types, arg_locs=[self.location] * len(types))
+        inner = Site(ir.InsertionPoint(block), memo, self.site)
+        inner.owner, inner.strays, inner.isolated = operation, self.strays, "isolated" in self.spec.traits
+        arguments = tuple(block.arguments) if types else ()
+        for argument, each in zip(arguments, typed, strict=True):
+            inner.remember(argument, each)
+        with inner:
+            try:
+                returned = None if body is None else body(*arguments)
+            except RecursionError:
+                raise Mismatch("recursed deeper than Python allows") from None
+            self._terminate(inner, region, field, returned)
+        self.unrehearsed |= inner.unrehearsed
+        self.defers_parents |= inner.defers_parents
+        return returned
+
+    def _terminate(self, inner: Site, region: ir.Region, field: RegionField, returned: object) -> None:
+        """End the region's last block with the op's terminator, unless the body has ended it."""
+        try:
+            values = flatten(returned)
+            if len(region.blocks) > 1:
+                inner = Site(ir.InsertionPoint(region.blocks[len(region.blocks) - 1]), inner.memo)
+            for value in values:
+                if id(value) not in inner.known:
+                    inner.admit(value)
+        except Mismatch as mismatch:
+            raise Mismatch(f"returned what can't be yielded: it {mismatch}") from None
+        if field.terminator is None:
+            if values and "no_terminator" not in self.spec.traits:
+                raise Mismatch("returned values, but opbuild doesn't know this op's terminator: build it in the body")
+            return
+        if not values and inner.memo.context.allow_unregistered_dialects and _may_be_terminated(inner.block):
+            return
+        terminator = _spec.find(field.terminator)
+        count = sum(each.arity == "single" for each in terminator.regions) if terminator else 0
+        operation = _host.create(field.terminator, [], values, None, None, count, self.location, False, False)
+        for index in range(count):
+            operation.regions[index].blocks.append()
+        try:
+            inner.ip.insert(operation)
+        except IndexError:
+            operation.erase()
+            if values:
+                raise Mismatch("both built a terminator and returned values: do one or the other") from None
+        else:
+            self.unrehearsed |= terminator is not None and terminator.may_crash
+
+
+def is_empty(body: object) -> bool:
+    if isinstance(body, Copied):
+        return not len(body._source.blocks)
+    return body is None or (isinstance(body, Region) and body._argument_types is None and body._body is None)
+
+
+def _check_parameters(body: Callable[..., object], types: Sequence[ir.Type]) -> None:
+    if type(body) is FunctionType and body.__code__.co_argcount == len(types) and not body.__code__.co_kwonlyargcount:
+        return
+    try:
+        signature = inspect.signature(body, follow_wrapped=False)
+    except (TypeError, ValueError):
+        raise Mismatch(f"expects a function whose parameters Python can tell, got {body!r}") from None
+    try:
+        signature.bind(*types)
+    except TypeError:
+        listed = f" ({', '.join(map(str, types))})" if types else ""
+        names = ", ".join(signature.parameters)
+        raise Mismatch(f"expects a function of {len(types)} block arguments{listed}, got one of ({names})") from None
+
+
+def _may_be_terminated(block: ir.Block) -> bool:
+    """Whether the last op is unregistered, so that nothing can tell whether it is a terminator."""
+    count = len(block.operations)
+    last = block.operations[count - 1].operation if count else None
+    return last is not None and not last.context.is_registered_operation(last.name)
+
+
+def yielded_types(region: ir.Region, terminator: str | None) -> list[ir.Type]:
+    """The operand types of the first of a region's terminators that has the given name."""
+    for block in region:
+        count = len(block.operations)
+        if count and (last := block.operations[count - 1].operation).name == terminator:
+            return [operand.type for operand in last.operands]
+    return []
+
+
+def move_blocks(source: ir.Region, target: ir.Region) -> None:
+    for block in list(source):
+        block.append_to(target)
+
+
+def add_block(argument_types: Sequence[ir.Type] = ()) -> ir.Block:
+    """Append a block to the region whose body is running. Fill it under `with ir.InsertionPoint(block):`."""
+    site = local.site
+    if site is None or site.owner is None:
+        raise BuildError("add_block: no region is being built: call it from a region's or a function's body")
+    context = site.memo.context
+    with blame("add_block: argument_types"), nullcontext() if _host.active_context() is context else context:
+        types = [own(type) for type in as_types(argument_types)]
+    location = locate(None, site.memo, sys._getframe(), "add_block")
+    return site.block.region.blocks.append(*types, arg_locs=[location] * len(types))

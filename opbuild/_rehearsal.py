@@ -1,0 +1,98 @@
+"""Tries hand-written C++ in a forked child first, where a crash or a hang harms nobody.
+
+Many of MLIR's verifiers assume valid input, and abort on what they were meant to refuse. The ops that opbuild's rules
+make safe are declared `audited` and never come here.
+"""
+
+from __future__ import annotations
+
+import faulthandler
+import gc
+import os
+import select
+import signal
+import warnings
+from collections.abc import Callable
+
+from opbuild._errors import VerificationError
+
+_CPU_SECONDS = 10
+# A child that neither finishes nor computes is waiting for a thread that the fork left behind.
+_IDLE_SECONDS = 0.5
+
+
+def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_SECONDS) -> None:
+    """Raise if the action would kill or hang the process. Any other outcome is left for the real run to report."""
+    if not hasattr(os, "fork"):
+        return
+    reader, writer = os.pipe()
+    try:
+        with warnings.catch_warnings():
+            # Python warns of forks in threaded programs; the child takes none of Python's locks.
+            warnings.simplefilter("ignore")
+            child = os.fork()
+        if child == 0:
+            _perform(action, writer, seconds)
+        os.close(writer)
+        writer = -1
+        output, status = _await(child, reader)
+    finally:
+        for descriptor in (reader, writer):
+            if descriptor >= 0:
+                os.close(descriptor)
+    if status is None or output.endswith(_FINISHED):
+        return
+    if os.WIFSIGNALED(status) and os.WTERMSIG(status) == signal.SIGPROF:
+        raise VerificationError(f"{subject} would hang MLIR, so the arguments are invalid")
+    assertion = output.decode(errors="replace").strip().rpartition("Assertion ")[2][-300:]
+    raise VerificationError(f"{subject} would crash MLIR, so the arguments are invalid. {assertion}".rstrip())
+
+
+_FINISHED = b"\0finished"
+
+
+def _perform(action: Callable[[], object], writer: int, seconds: float) -> None:
+    try:
+        import resource
+
+        gc.disable()
+        faulthandler.disable()
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.dup2(writer, 2)
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        action()
+    finally:
+        os.write(writer, _FINISHED)
+        os._exit(0)
+
+
+def _await(child: int, reader: int) -> tuple[bytes, int | None]:
+    """What the child wrote, and its wait status. The status is None if the child was stuck and had to be stopped."""
+    output, ended = b"", False
+    try:
+        poller = select.poll()
+        poller.register(reader)
+        while not ended:
+            if poller.poll(1000 * _IDLE_SECONDS):
+                chunk = os.read(reader, 65536)
+                output = (output + chunk)[-4096:]
+                ended = not chunk or output.endswith(_FINISHED)
+            elif _is_asleep(child):
+                return output, None
+    finally:
+        if not ended:
+            os.kill(child, signal.SIGKILL)
+        try:
+            status = os.waitpid(child, 0)[1]
+        except ChildProcessError:  # The program ignores SIGCHLD, so the output alone must tell.
+            status = 0
+    return output, status
+
+
+def _is_asleep(child: int) -> bool:
+    try:
+        with open(f"/proc/{child}/stat") as stat:
+            return stat.read().rpartition(")")[2].split()[0] == "S"
+    except OSError:
+        return True

@@ -1,0 +1,105 @@
+"""How the modules of `opbuild.rules` attach to ops what ODS doesn't say.
+
+Each decorator takes op names, which may hold shell-style wildcards. All matching checks run, in the order declared;
+of the other kinds, the last declared wins.
+
+A rule that takes a `Draft` runs once per distinct signature and its outcome is remembered, so it may depend only on
+types and attributes. Whatever depends on the values themselves, or on the surrounding IR, is an `inspects` rule.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from opbuild._host import ir
+
+if TYPE_CHECKING:
+    from opbuild._draft import Draft
+
+_Check = TypeVar("_Check", bound=Callable[["Draft"], None])
+_Results = TypeVar("_Results", bound=Callable[["Draft"], Sequence[ir.Type]])
+_Arguments = TypeVar("_Arguments", bound=Callable[["Draft", str], Sequence[ir.Type]])
+_Yields = TypeVar("_Yields", bound=Callable[[list[ir.Type]], Sequence[ir.Type]])
+_Inspect = TypeVar("_Inspect", bound=Callable[[ir.Operation], None])
+
+
+@dataclass
+class Rules:
+    completes: list[Callable[[Draft], None]] = field(default_factory=list)
+    checks: list[Callable[[Draft], None]] = field(default_factory=list)
+    inspects: list[Callable[[ir.Operation], None]] = field(default_factory=list)
+    result_types: Callable[[Draft], Sequence[ir.Type]] | None = None
+    results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
+    block_arguments: Callable[[Draft, str], Sequence[ir.Type]] | None = None
+    implied_body: Callable[[ir.Operation], None] | None = None
+    audited: bool | None = None
+
+
+declared: list[tuple[str, str, object]] = []
+
+
+def rules_for(name: str) -> Rules:
+    rules = Rules()
+    for pattern, kind, rule in declared:
+        if fnmatchcase(name, pattern):
+            if isinstance(collected := getattr(rules, kind), list):
+                collected.append(rule)
+            else:
+                setattr(rules, kind, rule)
+    return rules
+
+
+def _declare(kind: str, patterns: Sequence[str]) -> Callable[[Any], Any]:
+    def decorate(rule: object) -> object:
+        declared.extend((pattern, kind, rule) for pattern in patterns)
+        return rule
+
+    return decorate
+
+
+def completes(*ops: str) -> Callable[[_Check], _Check]:
+    """Fills in, with `Draft.set`, attributes that a caller may leave out. It runs before all other rules."""
+    return _declare("completes", ops)
+
+
+def checks(*ops: str) -> Callable[[_Check], _Check]:
+    """Raises `Draft.refuse(...)` for what MLIR would crash on or wrongly accept. It runs before inference."""
+    return _declare("checks", ops)
+
+
+def result_types(*ops: str) -> Callable[[_Results], _Results]:
+    """Gives the types of all results, when none is stated. It runs after the checks."""
+    return _declare("result_types", ops)
+
+
+def results_from_body(*ops: str) -> Callable[[_Yields], _Yields]:
+    """Gives the result types, when none is stated, from the operand types of the first region's terminator."""
+    return _declare("results_from_body", ops)
+
+
+def block_arguments(*ops: str) -> Callable[[_Arguments], _Arguments]:
+    """Gives the argument types of the entry block of the named region. Without this rule there are none."""
+    return _declare("block_arguments", ops)
+
+
+def implied_body(*ops: str) -> Callable[[_Inspect], _Inspect]:
+    """Fills the regions of an op that was given no body."""
+    return _declare("implied_body", ops)
+
+
+def inspects(*ops: str) -> Callable[[_Inspect], _Inspect]:
+    """Raises a BuildError for an op that is in place and complete, but not yet verified. It runs for every op."""
+    return _declare("inspects", ops)
+
+
+def audited(*ops: str) -> None:
+    """Declares that nothing which passes these ops' rules can crash MLIR, so that they needn't be rehearsed."""
+    _declare("audited", ops)(True)
+
+
+def rehearsed(*ops: str) -> None:
+    """Declares that these ops can crash MLIR, whatever their schemas or an earlier `audited` suggest."""
+    _declare("audited", ops)(False)

@@ -1,0 +1,152 @@
+"""Everything that the runtime knows about one op, and the registry of all such specs."""
+
+from __future__ import annotations
+
+import importlib
+import keyword
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, TypeVar
+
+from opbuild import _host
+from opbuild._errors import BuildError, VersionError
+from opbuild._fields import (
+    AttributeField,
+    Field,
+    MixedField,
+    OperandField,
+    RegionField,
+    ResultField,
+    SuccessorField,
+)
+from opbuild._rules import Rules, rules_for
+
+if TYPE_CHECKING:
+    from opbuild._builder import Builder
+    from opbuild._view import View
+
+_Field = TypeVar("_Field", bound=Field)
+
+
+class Spec:
+    """An op's fields and traits.
+
+    Arguments travel in slots: the results, the operands (each shorthand after the operand that it fills), the
+    attributes and the discardable attributes, which are the "flat" slots; then the regions and the successors.
+    """
+
+    view: type[View]
+    builder: type[Builder]
+
+    def __init__(
+        self,
+        name: str,
+        *fields: Field,
+        traits: str = "",
+        mixed: Sequence[tuple[str, str, str, bool]] = (),
+        same_types: Sequence[Sequence[str]] = (),
+        differs_on: tuple[int, ...] = (),
+    ) -> None:
+        """`mixed` holds each shorthand's name, its operand's, its attribute's, and whether its numbers are sizes."""
+        self.name, self.fields, self.traits = name, fields, frozenset(traits.split())
+        self.same_types, self.differs_on = same_types, differs_on
+        self.results, self.operands = _only(ResultField, fields), _only(OperandField, fields)
+        self.regions, self.successors = _only(RegionField, fields), _only(SuccessorField, fields)
+        self.attributes = _only(AttributeField, fields)
+        self.by_name = {field.name: field for field in fields}
+        self.mixed = tuple(
+            MixedField(shorthand, self.operand(dynamic), self.attribute(static), holds_sizes)
+            for shorthand, dynamic, static, holds_sizes in mixed
+        )
+        flat: list[Field] = [*self.results]
+        for operand in self.operands:
+            flat += [operand, *(shorthand for shorthand in self.mixed if shorthand.dynamic is operand)]
+        self.flat = (*flat, *self.attributes)
+        self.nested: tuple[Field, ...] = (*self.regions, *self.successors)
+        self.discardable_slot = len(self.flat)
+        self.slot_count = len(self.flat) + 1 + len(self.nested)
+        for slot, field in [*enumerate(self.flat), *enumerate(self.nested, len(self.flat) + 1)]:
+            field.slot, field.subject = slot, f"{name}: {field.name}"
+            self.by_name[field.name] = field
+        self.sole_result = len(self.results) == 1 and self.results[0].arity == "single"
+        if "untyped" not in self.traits:
+            _specs.setdefault(name, []).append(self)
+
+    def __repr__(self) -> str:
+        return f"<spec of {self.name}>"
+
+    def operand(self, name: str) -> OperandField:
+        return next(field for field in self.operands if field.name == name)
+
+    def attribute(self, name: str) -> AttributeField:
+        return next(field for field in self.attributes if field.name == name)
+
+    @cached_property
+    def rivals(self) -> dict[int, tuple[Field, ...]]:
+        """For each slot, the fields that can't be set beside it: its own, and a shorthand or what that fills."""
+        rivals: dict[int, tuple[Field, ...]] = {field.slot: (field,) for field in self.by_name.values()}
+        for shorthand in self.mixed:
+            for field in (shorthand.dynamic, shorthand.static):
+                rivals[field.slot] += (shorthand,)
+                rivals[shorthand.slot] += (field,)
+        return rivals
+
+    @cached_property
+    def required_slots(self) -> tuple[tuple[int, int], ...]:
+        """Each typestate's slot, with that of the shorthand that may fill it instead."""
+        return tuple((field.slot, self.rivals[field.slot][-1].slot) for field in self.fields if field.required)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules() if "untyped" in self.traits else rules_for(self.name)
+
+    @cached_property
+    def may_crash(self) -> bool:
+        """Whether MLIR's own code for this op could kill the process on input that opbuild lets through."""
+        handwritten = not self.traits.isdisjoint(("custom_verifier", "custom_inference"))
+        return handwritten if self.rules.audited is None else not self.rules.audited
+
+    def check_version(self, field: Field | None = None) -> None:
+        subject, differs_on = (self.name, self.differs_on) if field is None else (field.subject, field.differs_on)
+        if differs_on and _host.version()[0] in differs_on:
+            raise version_error(f"{subject} is absent or different")
+
+
+def version_error(what: str) -> VersionError:
+    running = ".".join(map(str, _host.version()))
+    return VersionError(f"{what} on MLIR {running}, which is running; `opbuild generate` makes builders that match it")
+
+
+def _only(kind: type[_Field], fields: Sequence[Field]) -> tuple[_Field, ...]:
+    return tuple(field for field in fields if isinstance(field, kind))
+
+
+_specs: dict[str, list[Spec]] = {}
+_imported: set[str] = set()
+
+
+def find(name: str) -> Spec | None:
+    """An op's spec: opbuild's own, unless that differs on the running version and a generated package's doesn't."""
+    dialect = name.partition(".")[0]
+    if dialect not in _imported:
+        module = f"opbuild.dialects.{dialect}{'_' if keyword.iskeyword(dialect) else ''}"
+        if dialect.isidentifier() and not dialect.startswith("_") and find_spec(module):
+            importlib.import_module(module)
+        _imported.add(dialect)
+    candidates = _specs.get(name)
+    if not candidates:
+        return None
+    return candidates[0] if len(candidates) == 1 else min(reversed(candidates), key=_unfitness)
+
+
+def _unfitness(spec: Spec) -> tuple[bool, bool, bool]:
+    major = _host.version()[0]
+    built_in = spec.view.__module__.startswith("opbuild.")
+    return major in spec.differs_on, any(major in field.differs_on for field in spec.fields), not built_in
+
+
+def require(name: str) -> Spec:
+    if (spec := find(name)) is None:
+        raise BuildError(f"{name} has no builder: import the package that `opbuild generate` made for its dialect")
+    return spec

@@ -1,0 +1,190 @@
+"""Values, their static kinds, and what may stand for one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
+
+from typing_extensions import TypeVar
+
+from opbuild import _host
+from opbuild._errors import BuildError, Mismatch, blame, expects
+from opbuild._host import ir
+from opbuild._lifetime import is_erased
+
+TensorKind: TypeAlias = ir.RankedTensorType | ir.UnrankedTensorType
+MemRefKind: TypeAlias = ir.MemRefType | ir.UnrankedMemRefType
+VectorKind: TypeAlias = ir.VectorType
+IndexKind: TypeAlias = ir.IndexType
+IntegerKind: TypeAlias = ir.IntegerType
+FloatKind: TypeAlias = ir.FloatType
+OtherKind: TypeAlias = ir.ComplexType | ir.TupleType | ir.NoneType | ir.FunctionType | ir.OpaqueType
+
+Kind_co = TypeVar("Kind_co", bound=ir.Type, covariant=True, default=Any)
+_Kind = TypeVar("_Kind", bound=ir.Type, default=Any)
+
+if TYPE_CHECKING:
+    TensorValue: TypeAlias = ir.Value[TensorKind]
+    MemRefValue: TypeAlias = ir.Value[MemRefKind]
+    VectorValue: TypeAlias = ir.Value[VectorKind]
+    IndexValue: TypeAlias = ir.Value[IndexKind]
+    IntegerValue: TypeAlias = ir.Value[IntegerKind]
+    FloatValue: TypeAlias = ir.Value[FloatKind]
+else:  # MLIR 19's Value can't be subscripted.
+    TensorValue = MemRefValue = VectorValue = IndexValue = IntegerValue = FloatValue = ir.Value
+
+
+class Handle:
+    """A reference to an op that keeps the op's module alive, and knows when opbuild has erased the op."""
+
+    __slots__ = ("_keep", "_operation", "_results")
+
+    _operation: ir.Operation
+    _keep: object
+    _results: tuple[ir.Value, ...] | None
+
+    @property
+    def operation(self) -> ir.Operation:
+        """The bindings' own op."""
+        if is_erased(self._operation):
+            raise BuildError(f"{self._operation.name} was erased, so its view can't be used any more")
+        return self._operation
+
+    def _all_results(self) -> tuple[ir.Value, ...]:
+        # The same objects each time, since an insertion point remembers values by identity.
+        if self._results is None:
+            self._results = tuple(self._operation.results)
+        return self._results
+
+
+class OneResult(Handle, Generic[Kind_co]):
+    """A handle that may stand for its op's result."""
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def result(self) -> ir.Value[Kind_co]: ...
+
+
+if TYPE_CHECKING:
+    Operand: TypeAlias = ir.Value[_Kind] | OneResult[_Kind]
+else:
+    Operand = ir.Value | OneResult[_Kind]
+
+Size: TypeAlias = int | Operand[IndexKind]
+_Yielded: TypeAlias = ir.Value | Handle | ir.Operation | ir.OpView
+Yield: TypeAlias = _Yielded | Sequence["Yield"] | None
+
+HOLDERS = (Handle, ir.Operation, ir.OpView)
+
+
+def results_of(holder: Handle | ir.Operation | ir.OpView) -> tuple[ir.Value, ...]:
+    return holder._all_results() if isinstance(holder, Handle) else tuple(holder.operation.results)
+
+
+def as_value(thing: object) -> ir.Value:
+    """The value that an operand stands for: itself, or the sole result of an op."""
+    if isinstance(thing, ir.Value):
+        return thing
+    if not isinstance(thing, HOLDERS):
+        raise wrong("a value", thing)
+    results = results_of(thing)
+    if len(results) != 1:
+        raise Mismatch(f"expects a value, got {thing.operation.name}, which has {len(results)} results")
+    return results[0]
+
+
+def as_sequence(thing: object, expected: str) -> tuple[object, ...]:
+    """The members of a list, a tuple or one of the bindings' lists, which don't register as sequences."""
+    if isinstance(thing, list | tuple):
+        return tuple(thing)
+    listed = isinstance(thing, Sequence) or (type(thing).__name__.endswith("List") and hasattr(thing, "__len__"))
+    if not listed or isinstance(thing, str | bytes):
+        raise wrong(expected, thing)
+    return tuple(cast("Iterable[object]", thing))
+
+
+def wrong(expected: str, thing: object) -> Mismatch:
+    """The refusal of an argument of the wrong class."""
+    if host := _host.foreign(thing):
+        return Mismatch(
+            f"got an object of the {host} bindings, but opbuild is using {_host.NAME}; "
+            f"set OPBUILD_HOST={host} before importing opbuild (`opbuild doctor` explains the choice)"
+        )
+    if isinstance(thing, Handle):
+        return Mismatch(f"expects {expected}, got a view of {thing._operation.name}")
+    if hasattr(thing, "_set") and callable(getattr(thing, "build", None)):
+        return Mismatch(f"expects {expected}, got a builder: call its build()")
+    return expects(expected, thing)
+
+
+def flatten(thing: object, depth: int = 0) -> list[ir.Value]:
+    """The values in a value, an op, or nested sequences of them. None stands for no value."""
+    if isinstance(thing, ir.Value):
+        return [thing]
+    if thing is None:
+        return []
+    if isinstance(thing, HOLDERS):
+        return list(results_of(thing))
+    if depth > 16:
+        raise Mismatch("expects values, got lists nested more than 16 deep")
+    members: Iterable[object] = as_sequence(thing, "a value, a view, a list of them or None")
+    return [value for member in members for value in flatten(member, depth + 1)]
+
+
+class OperatorResult:
+    """The values that a region's body, a function or a rewrite pattern returned, as one flat list."""
+
+    __slots__ = ("result",)
+
+    def __init__(self, result: Sequence[ir.Value]) -> None:
+        self.result: list[ir.Value] = list(result)
+
+    @classmethod
+    def of(cls, returned: Yield) -> OperatorResult:
+        """Flatten a value, a view, or lists and tuples of them. Members that are None are dropped."""
+        with blame("OperatorResult.of"):
+            return cls(flatten(returned))
+
+
+class Region:
+    """A region in explicit form: `Region()` has no blocks, and `Region(types, body)` states its arguments' types.
+
+    The body is called with the entry block's arguments, and may call `opbuild.add_block` for further blocks.
+    """
+
+    __slots__ = ("_argument_types", "_body")
+
+    def __init__(
+        self, argument_types: Sequence[ir.Type] | None = None, body: Callable[..., Yield] | None = None
+    ) -> None:
+        with blame("Region: argument_types"):
+            self._argument_types = None if argument_types is None else as_types(argument_types)
+        if body is not None and not callable(body):
+            raise BuildError(f"Region: body {expects('a function', body)}")
+        self._body = body
+
+
+Body: TypeAlias = Callable[..., Yield] | Region
+
+
+def as_type(thing: object) -> ir.Type:
+    if not isinstance(thing, ir.Type):
+        raise wrong("a type", thing)
+    return thing
+
+
+def as_types(things: object) -> tuple[ir.Type, ...]:
+    return tuple(map(as_type, as_sequence(things, "a list of types")))
+
+
+class Copied(Region):
+    """Stands for a copy of another op's region, in a builder that `to_builder()` made."""
+
+    __slots__ = ("_source", "_view")
+
+    def __init__(self, source: ir.Region, view: Handle) -> None:
+        super().__init__()
+        self._source, self._view = source, view

@@ -1,0 +1,172 @@
+"""The base of generated views, which read an op's fields by their ODS names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import Any, ClassVar, Self, TypeVar, cast
+
+from opbuild import _host, _properties
+from opbuild._errors import BuildError, blame
+from opbuild._fields import AttributeField, Field, MixedField, OperandField, RegionField, ResultField, TypedField
+from opbuild._host import ir
+from opbuild._lifetime import is_erased
+from opbuild._sizes import DYNAMIC
+from opbuild._spec import Spec
+from opbuild._values import Copied, Handle, Kind_co, OneResult, wrong
+
+_Read = TypeVar("_Read")
+_Member = TypeVar("_Member")
+
+
+class View(Handle):
+    """The base of all views. Views of the same op are equal, and each keeps the op's module alive."""
+
+    __slots__ = ()
+
+    _spec: ClassVar[Spec]
+
+    def __init_subclass__(cls, spec: Spec | None = None) -> None:
+        super().__init_subclass__()
+        if spec is not None:
+            cls._spec = spec
+            spec.view = cls
+
+    def __init__(self, operation: ir.Operation | ir.OpView) -> None:
+        """The view of an existing op, which must be of this class's kind."""
+        spec = getattr(self, "_spec", None)
+        expected = f"a {spec.name} op" if spec else "an op"
+        if not isinstance(operation, ir.Operation | ir.OpView):
+            raise BuildError(f"{type(self).__name__} {wrong(expected, operation)}")
+        if spec is not None:
+            if operation.operation.name != spec.name:
+                raise BuildError(f"{type(self).__name__} expects {expected}, got {operation.operation.name}")
+            spec.check_version()
+        self._operation, self._keep, self._results = operation.operation, None, None
+
+    @classmethod
+    def _of(cls, operation: ir.Operation, keep: object) -> Self:
+        """The view of an op that is known to be of this kind. `keep` is whatever keeps its module alive."""
+        view = cls.__new__(cls)
+        view._operation, view._keep, view._results = operation, keep, None
+        return view
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._operation == other._operation
+
+    def __hash__(self) -> int:
+        return hash(self._operation)
+
+    def __str__(self) -> str:
+        return str(self.operation)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {'erased ' * is_erased(self._operation)}{self._operation.name}>"
+
+    def _get(self, name: str) -> _Read:  # type: ignore[type-var]  # each property declares its type
+        field = self._spec.by_name[name]
+        if isinstance(field, AttributeField):
+            attribute = self._attribute(field)
+            if attribute is None:
+                return cast("_Read", False if field.form[0] == "unit" else None)
+            with blame(field.subject):
+                return cast("_Read", field.codec.read(attribute))
+        if isinstance(field, MixedField):
+            values = iter(self._members(field.dynamic))
+            static: list[int] = self._get(field.static.name) or []
+            return cast("_Read", [next(values) if number == DYNAMIC else number for number in static])
+        return cast("_Read", self._shaped(field, self._members(field)))
+
+    def _attribute(self, field: AttributeField) -> ir.Attribute | None:
+        operation = self.operation
+        if field.native:
+            return _properties.read(operation, field.key)
+        attributes = operation.attributes
+        if field.key not in attributes:
+            return None
+        self._spec.check_version(field)
+        return attributes[field.key]
+
+    def _members(self, field: Field) -> list[Any]:
+        """The values, regions or blocks of one field, as a flat list."""
+        operation, spec = self.operation, self._spec
+        spec.check_version()
+        if isinstance(field, OperandField):
+            return _share(field, spec.operands, list(operation.operands), self._sizes("operand"))
+        if isinstance(field, ResultField):
+            return _share(field, spec.results, self._all_results(), self._sizes("result"))
+        if isinstance(field, RegionField):
+            return _share(field, spec.regions, list(operation.regions), None)
+        return _share(field, spec.successors, list(operation.successors), None)
+
+    def _sizes(self, role: str) -> list[int] | None:
+        if f"{role}_segments" not in self._spec.traits:
+            return None
+        return list(ir.DenseI32ArrayAttr(self._operation.attributes[f"{role}SegmentSizes"]))
+
+    def _shaped(self, field: Field, members: list[Any]) -> object:
+        if field.arity == "variadic":
+            return members
+        if isinstance(field, TypedField) and field.sizes_attribute:
+            sizes, remaining = ir.DenseI32ArrayAttr(self._operation.attributes[field.sizes_attribute]), iter(members)
+            return [list(islice(remaining, size)) for size in sizes]
+        return members[0] if members else None
+
+    def _sole_result(self) -> ir.Value:
+        name, results = self.operation.name, self._all_results()
+        if len(results) != 1:
+            raise BuildError(f"{name}: has {len(results)} results, so `result` doesn't name one")
+        return results[0]
+
+    def _to_builder(self) -> _Read:  # type: ignore[type-var]  # as for `_get`
+        spec = self._spec
+        presets: list[object] = [None] * spec.slot_count
+        convert: dict[type, Callable[[Any], object]] = {
+            ResultField: lambda result: result.type,
+            RegionField: lambda region: Copied(region, self),
+        }
+        for field in spec.fields:
+            if isinstance(field, AttributeField):
+                presets[field.slot] = self._attribute(field)
+            else:
+                members = list(map(convert.get(type(field), lambda member: member), self._members(field)))
+                presets[field.slot] = self._shaped(field, members)
+        presets[spec.discardable_slot] = tuple(discardable_attributes(self).items())
+        builder = spec.builder()
+        # The view rides along, to keep the operands' module alive.
+        builder._presets = [*presets, self]
+        return cast("_Read", builder)
+
+
+class ValueView(View, OneResult[Kind_co]):
+    """The view of an op that has exactly one result, and so can be used as an operand."""
+
+    __slots__ = ()
+
+    @property
+    def result(self) -> ir.Value[Kind_co]:
+        """The op's sole result."""
+        return self._sole_result()
+
+
+def discardable_attributes(view: View) -> dict[str, ir.Attribute]:
+    """The attributes of an op that its definition doesn't declare."""
+    spec = view._spec
+    declared = {field.key for field in spec.attributes} | {field.sizes_attribute for field in spec.operands}
+    declared |= {f"{role}SegmentSizes" for role in ("operand", "result") if f"{role}_segments" in spec.traits}
+    return {name: value for name, value in _host.attributes_of(view.operation).items() if name not in declared}
+
+
+def _share(field: Field, fields: Sequence[Field], members: Sequence[_Member], sizes: list[int] | None) -> list[_Member]:
+    """One field's part of an op's operands, results, regions or successors."""
+    major = _host.version()[0]
+    fields = [each for each in fields if major not in each.differs_on]
+    if field not in fields:
+        return []
+    if sizes is None:
+        flexible = sum(each.arity != "single" for each in fields)
+        spare = (len(members) - len(fields) + flexible) // max(flexible, 1)
+        sizes = [1 if each.arity == "single" else spare for each in fields]
+    position = fields.index(field)
+    start = sum(sizes[:position])
+    return list(members[start : start + sizes[position]])

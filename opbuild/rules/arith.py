@@ -1,0 +1,46 @@
+"""The rules of the arith dialect."""
+
+from __future__ import annotations
+
+from typing import overload
+
+from opbuild._build import call
+from opbuild._codecs.aliases import TypedValue
+from opbuild._host import ir
+from opbuild._values import (
+    FloatKind,
+    FloatValue,
+    IndexKind,
+    IndexValue,
+    IntegerKind,
+    IntegerValue,
+    TensorKind,
+    TensorValue,
+    VectorKind,
+    VectorValue,
+)
+
+_Location = ir.Location | None
+_Point = ir.InsertionPoint | None
+
+
+@overload
+def constant(value: TypedValue, type: IndexKind, *, loc: _Location = None, ip: _Point = None) -> IndexValue: ...
+@overload
+def constant(value: TypedValue, type: IntegerKind, *, loc: _Location = None, ip: _Point = None) -> IntegerValue: ...
+@overload
+def constant(value: TypedValue, type: FloatKind, *, loc: _Location = None, ip: _Point = None) -> FloatValue: ...
+@overload
+def constant(value: TypedValue, type: TensorKind, *, loc: _Location = None, ip: _Point = None) -> TensorValue: ...
+@overload
+def constant(value: TypedValue, type: VectorKind, *, loc: _Location = None, ip: _Point = None) -> VectorValue: ...
+@overload
+def constant(
+    value: TypedValue, type: ir.Type | None = None, *, loc: _Location = None, ip: _Point = None
+) -> ir.Value: ...
+def constant(value: TypedValue, type: ir.Type | None = None, *, loc: _Location = None, ip: _Point = None) -> ir.Value:
+    """Build `arith.constant` from a number, nested lists, a NumPy array or an attribute.
+
+    A number given a shaped type fills it. Without a type, the value's own is used: i1, i64, f64 or the array's.
+    """
+    return call("arith.constant", loc, ip, result=type, value=value)
