@@ -1,0 +1,228 @@
+"""Prints the spec, the builder, the view and the function of one op."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from opbuild.codegen import schema
+from opbuild.codegen.annotations import value_kind
+from opbuild.codegen.declarations import Declarations
+from opbuild.codegen.literals import Code, docstring, literal
+from opbuild.codegen.model import Field, Op, Parameter
+
+_PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
+_PLURALS = {"variadic": "a list, each ", "segments": "a list of lists, each "}
+_DEFAULTS = {"None": "None", "()": "()", "empty region": "_rt.EMPTY_REGION"}
+
+
+@dataclass(frozen=True)
+class OpPrinter:
+    op: Op
+    module: Declarations
+
+    @property
+    def builder(self) -> str:
+        return f"{self.op.stem}OperationBuilder"
+
+    @property
+    def view(self) -> str:
+        return f"{self.op.stem}Operation"
+
+    @property
+    def spec(self) -> str:
+        return f"_op_{self.op.function}"
+
+    def exports(self) -> list[str]:
+        return [self.builder, self.view, self.op.function]
+
+    def text(self) -> str:
+        parts = (self.print_spec(), self.print_builder(), self.print_view(), self.print_function())
+        return "\n\n\n".join(filter(None, ("\n".join(lines) for lines in parts)))
+
+    # The spec
+
+    def print_spec(self) -> Iterator[str]:
+        op = self.op
+        yield f"{self.spec} = _rt.Spec("
+        yield f"    {literal(op.name)},"
+        yield from (f"    {self._declare(field)}," for field in op.fields)
+        mixed = [(each.name, each.fills[0].name, each.fills[1].name, each.holds_sizes) for each in op.mixed]
+        keywords = {"traits": " ".join(op.traits), "mixed": mixed, "same_types": op.same_types}
+        yield from (f"    {each}," for each in _keywords({**keywords, "differs_on": op.differs_on}))
+        yield ")"
+
+    def _declare(self, field: Field) -> str:
+        positional: list[object] = [field.name]
+        keywords: dict[str, object] = {}
+        if (attribute := field.attribute) is not None:
+            positional += [self._form(attribute.form), *[attribute.presence][: attribute.presence != "required"]]
+            keywords = {"key": attribute.name * (attribute.name != field.name), "native": attribute.native}
+        else:
+            if field.role in ("result", "operand"):
+                positional.append(Code(self.module.constraint(field.constraint)))
+            positional += [field.arity][: field.arity != "single"]
+            keywords = {"sizes_attribute": field.sizes_attribute, "terminator": field.terminator}
+            if not field.required and field.arity != "optional":
+                keywords["required"] = Code("False")
+        arguments = [*map(literal, positional), *_keywords({**keywords, "differs_on": field.differs_on})]
+        return f"_rt.{field.role.title()}Field({', '.join(arguments)})"
+
+    def _form(self, form: schema.Term) -> tuple[object, ...]:
+        if form[0] == "enum":
+            return "enum", Code(self.module.annotator.enums[str(form[1])][0]), *form[2:]
+        return tuple(self._form(part) if isinstance(part, tuple) else part for part in form)
+
+    # The builder
+
+    def in_state(self, changed: Mapping[str, str] | None = None, rest: str | None = None) -> str:
+        """The builder's type, with some states given. The others are `rest`, or else stay as they are."""
+        states = [(changed or {}).get(each.name) or rest or self.module.state(each.name) for each in self.op.states]
+        return f"{self.builder}[{', '.join(states)}]" if states else self.builder
+
+    def print_builder(self) -> Iterator[str]:
+        op = self.op
+        states = ", ".join(self.module.state(field.name) for field in op.states)
+        yield f"class {self.builder}(_rt.Builder, {f'_t.Generic[{states}], ' if states else ''}spec={self.spec}):"
+        required = ", ".join(field.name for field in op.states) or "nothing"
+        yield docstring(f"Builds `{op.name}`. Requires {required}.", op.link, indent=4)
+        yield "\n    __slots__ = ()"
+        if states:
+            yield f"\n    if _t.TYPE_CHECKING:\n        def __init__(self: {self.builder}) -> None: ..."
+        for field in (*op.fields, *op.mixed):
+            yield from self._setter(field)
+        if op.infer_result:
+            yield f"\n    def infer_result({self._transition(op.of('result'), '')}:"
+            yield docstring("Work out the result types from the other fields, at `build()`.", indent=8)
+            yield "        return self._infer_result()"
+        flowing = {op.kind_source.name: "_rt.Set[_Kind]"} if op.kind_source else {}
+        receiver = f"self: {self.in_state(flowing, '_rt.Set')}" if states else "self"
+        yield f"\n    def build({receiver}, *, {_PLACEMENT}) -> {self.view}{'[_Kind]' if flowing else ''}:"
+        yield docstring("Insert and verify the op.", indent=8)
+        yield "        return self._build(loc, ip)"
+
+    def _setter(self, field: Field) -> Iterator[str]:
+        taken, state = self.module.annotator.taken(field), "_rt.Set"
+        if field is self.op.kind_source:
+            kind = self.module.kind_variable(field.constraint.kinds)
+            taken, state = f"_rt.Operand[{kind}]", f"_rt.Set[{kind}]"
+        nullable = "" if field.required or field.fills else " | None"
+        parameter = f", {field.name}: {taken}{nullable}"
+        yield f"\n    def {field.name}({self._transition(field.fills or (field,), parameter, state)}:"
+        yield docstring(self._describe(field), indent=8)
+        yield f"        return self._set({literal(field.name)}, {field.name})"
+
+    def _transition(self, fields: Sequence[Field], parameter: str, state: str = "_rt.Set") -> str:
+        """The rest of the signature of a method that sets some fields."""
+        flipped = [field.name for field in fields if field.required]
+        if not flipped:
+            return f"self{parameter}) -> _t.Self"
+        before, after = (self.in_state(dict.fromkeys(flipped, each)) for each in ("_rt.Unset", state))
+        return f"self: {before}{parameter}) -> {after}"
+
+    def _describe(self, field: Field) -> str:
+        if field.fills:
+            return f"Sets {field.fills[0].name} and {field.fills[1].name} from one list of integers and values."
+        status = "Required" if field.required else "Optional"
+        if field.role == "result" and not field.required and field.arity != "optional":
+            status = "Inferred"
+        if field.attribute is not None:
+            status = "Defaulted" if field.attribute.presence == "defaulted" else status
+            detail = field.attribute.summary or "any attribute"
+        elif field.role == "region":
+            ending = f"returns the operands of `{field.terminator}`" if field.terminator else "builds the block's ops"
+            detail = f"a function of the block arguments that {ending}, or an `opbuild.Region`"
+        else:
+            detail = "a block" if field.role == "successor" else field.constraint.summary
+        return f"{status} {field.role}: {_PLURALS.get(field.arity, '')}{detail}."
+
+    # The view
+
+    def _result_kind(self, flowing: str) -> str:
+        if "one_output" in self.op.traits:
+            return "[_rt.TensorKind]"
+        return f"[{flowing}]" if self.op.kind_source else value_kind(self.op.of("result")[0])
+
+    def print_view(self) -> Iterator[str]:
+        op, results = self.op, self.op.of("result")
+        is_value = op.sole_result is not None or "one_output" in op.traits
+        base = f"_rt.ValueView{self._result_kind('_Kind_co')}" if is_value else "_rt.View"
+        yield f"class {self.view}({base}, spec={self.spec}):"
+        yield docstring(f"A `{op.name}` op.", op.link, indent=4)
+        yield "\n    __slots__ = ()"
+        yield f"\n    @_b.staticmethod\n    def builder() -> {self.builder}:\n        return {self.builder}()"
+        yield f"\n    def to_builder(self) -> {self.in_state(rest='_rt.Preset')}:"
+        yield docstring("A complete builder with this op's fields, any of which can be set anew.", indent=8)
+        yield "        return self._to_builder()"
+        taken = {field.name for field in op.fields}
+        for field in (*op.fields, *op.mixed):
+            name, read = field.name, self.module.annotator.read(field)
+            if op.kind_source and field in (op.sole_result, op.kind_source):
+                read = "_ir.Value[_Kind_co]"
+            if is_value and name == "result":
+                if op.sole_result:
+                    continue
+                name = "results"
+            yield f"\n    @_b.property\n    def {name}(self) -> {read}:"
+            yield f"        return self._get({literal(field.name)})"
+        if len(results) == 1 and not is_value and "result" not in taken:
+            yield f"\n    @_b.property\n    def result(self) -> _ir.Value{value_kind(results[0])}:"
+            yield docstring("The result, if there is exactly one.", indent=8)
+            yield "        return self._sole_result()"
+
+    # The function
+
+    def print_function(self) -> Iterator[str]:
+        op = self.op
+        if op.parameters is None:
+            return
+        if "one_output" in op.traits:
+            output = op.of("operand")[-1]
+            for kind, returned in (("tensor", "_ir.Value[_rt.TensorKind]"), ("memref", self.view)):
+                operand = f"_rt.Operand[_rt.{'Tensor' if kind == 'tensor' else 'MemRef'}Kind]"
+                narrowed = {output.name: operand if output.arity == "single" else f"_t.Sequence[{operand}]"}
+                yield f"@_t.overload\n{self._signature(op.parameters, narrowed, returned)} ..."
+            yield self._signature(op.parameters, {}, f"_ir.Value[_rt.TensorKind] | {self.view}")
+        elif op.kind_source:
+            kind = self.module.kind_variable(op.kind_source.constraint.kinds)
+            yield self._signature(op.parameters, {op.kind_source.name: f"_rt.Operand[{kind}]"}, f"_ir.Value[{kind}]")
+        else:
+            yield self._signature(op.parameters, {}, self._returned())
+        yield docstring(f"Build `{op.name}`.", op.link, indent=4)
+        given = {parameter.field.name: parameter.name for parameter in op.parameters}
+        operands = [
+            each for field in op.of("operand") for each in (field, *(m for m in op.mixed if m.fills[0] == field))
+        ]
+        flat, nested = (
+            literal([Code(given.get(field.name, "None")) for field in fields])
+            for fields in ((*op.of("result"), *operands, *op.of("attribute")), (*op.of("region"), *op.of("successor")))
+        )
+        yield f"    return _rt.build({self.spec}, {flat}, loc, ip{'' if nested == '()' else f', {nested}'})"
+
+    def _signature(self, parameters: Sequence[Parameter], narrowed: Mapping[str, str], returned: str) -> str:
+        def declare(parameter: Parameter) -> str:
+            taken = narrowed.get(parameter.field.name) or self.module.annotator.taken(parameter.field)
+            nullable = " | None" if parameter.default == "None" else ""
+            default = f" = {_DEFAULTS[parameter.default]}" if parameter.default else ""
+            return f"{parameter.name}: {taken}{nullable}{default}"
+
+        positional, by_keyword = (
+            [declare(p) for p in parameters if p.positional is wanted] for wanted in (True, False)
+        )
+        lines = "".join(f"    {each},\n" for each in (*positional, "*", *by_keyword, *_PLACEMENT.split(", ")))
+        return f"def {self.op.function}(\n{lines}) -> {returned}:"
+
+    def _returned(self) -> str:
+        results = self.op.of("result")
+        values = [f"_ir.Value{value_kind(field)}" for field in results]
+        if not results:
+            return self.view
+        if len(results) == 1 and results[0].arity in ("single", "optional"):
+            return values[0] + " | None" * (results[0].arity == "optional")
+        if all(field.arity == "single" for field in results):
+            return f"_b.tuple[{', '.join(values)}]"
+        return f"_b.tuple[{values[0] if len(set(values)) == 1 else '_ir.Value'}, ...]"
+
+
+def _keywords(values: Mapping[str, object]) -> list[str]:
+    return [f"{name}={literal(value)}" for name, value in values.items() if value]
