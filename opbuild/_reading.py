@@ -1,0 +1,162 @@
+"""Reads IR: the view of an op, the ops under a root, the op that made a value, and a constant's Python value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import UnionType
+from typing import TypeAlias, TypeVar, Union, cast, get_args, get_origin, overload
+
+from opbuild import _spec
+from opbuild._codecs.reading import PythonValue, python_value
+from opbuild._errors import BuildError, Mismatch, blame
+from opbuild._host import ir
+from opbuild._lifetime import is_erased
+from opbuild._untyped import UntypedOperation
+from opbuild._values import HOLDERS, Handle, Operand, as_value, wrong
+from opbuild._view import View
+
+_View = TypeVar("_View", bound=View)
+
+AnyOperation: TypeAlias = ir.Operation | ir.OpView | Handle
+Root: TypeAlias = ir.Module | AnyOperation | ir.Block | ir.Region
+Matcher: TypeAlias = Callable[[str], type[View] | None]
+
+
+def view(operation: ir.Module | AnyOperation) -> View:
+    """An op's view, to use with `match` or `isinstance`. An op that has no schema gives an `UntypedOperation`."""
+    with blame("view: operation"):
+        found = operation_of(operation)
+    return class_of(found.name)._of(found, operation)
+
+
+@overload
+def walk(root: Root) -> Iterator[View]: ...
+@overload
+def walk(root: Root, kind: type[_View] | tuple[type[_View], ...]) -> Iterator[_View]: ...
+def walk(root: Root, kind: object = View) -> Iterator[View]:
+    """The views of one kind in `root`, itself included, in the order in which the ops are printed.
+
+    Ops may be built and erased meanwhile. An erased op is skipped, and so is one added to a block that was reached.
+    """
+    with blame("walk: root"):
+        tops = operations_of(root)
+    with blame("walk: kind"):
+        match = matcher(kind)
+    return (
+        found._of(operation, root)
+        for operation in descend(tops)
+        if (found := match(operation.name)) and not is_erased(operation)
+    )
+
+
+def producer(value: Operand, kind: type[_View] | tuple[type[_View], ...]) -> _View | None:
+    """The view of the op that defines a value. None for an op of another kind, and for a block argument."""
+    with blame("producer: kind"):
+        match = matcher(kind)
+    with blame("producer: value"):
+        operation = _definition(value)
+    found = None if operation is None else match(operation.name)
+    return None if operation is None or found is None else cast("_View", found._of(operation, value))
+
+
+def constant_value(value: Operand | int) -> PythonValue | None:
+    """The number, bool, string or nested lists that a constant op gives, or None if `value` is no such constant.
+
+    An int stands for itself, so that each member of a list such as `mixed_sizes` can be read in one way.
+    """
+    if isinstance(value, int):
+        return value
+    with blame("constant_value: value"):
+        operation = _definition(value)
+    spec = None if operation is None else _spec.find(operation.name)
+    if operation is None or spec is None or "constant" not in spec.traits:
+        return None
+    attributes = operation.attributes
+    stored = [attributes[key] for key in ("value", *(field.key for field in spec.attributes)) if key in attributes]
+    if not stored:
+        return None
+    if isinstance(stored[0], ir.ArrayAttr) and isinstance(operation.result.type, ir.ComplexType):
+        real, imaginary = (cast("float", python_value(part)) for part in stored[0])
+        return complex(real, imaginary)
+    return python_value(stored[0])
+
+
+def _definition(operand: object) -> ir.Operation | None:
+    value = as_value(operand)
+    owner = value.owner
+    if is_erased((owner.owner if isinstance(owner, ir.Block) else owner).operation):
+        raise Mismatch(f"got a value of type {value.type} whose op was erased")
+    return None if isinstance(owner, ir.Block) else owner.operation
+
+
+def class_of(name: str) -> type[View]:
+    spec = _spec.find(name)
+    return UntypedOperation if spec is None else spec.view
+
+
+def matcher(kind: object) -> Matcher:
+    """From a view class, or a tuple or union of them, a function that gives the class for an op's name, if any."""
+    several = get_args(kind) if get_origin(kind) in (Union, UnionType) else kind
+    named: dict[str, type[View]] = {}
+    bases: list[type[View]] = []
+    for member in several if isinstance(several, tuple) and several else (kind,):
+        if not isinstance(member, type) or not issubclass(member, View):
+            raise _not_a_view_class(member)
+        if spec := getattr(member, "_spec", None):
+            named[spec.name] = member
+        else:
+            bases.append(member)
+    if not bases:
+        return named.get
+
+    def match(name: str) -> type[View] | None:
+        return named.get(name) or (found if issubclass(found := class_of(name), tuple(bases)) else None)
+
+    return match
+
+
+def _not_a_view_class(thing: object) -> BuildError:
+    expected = "a view class such as tensor.DimOperation"
+    if isinstance(thing, type):
+        return Mismatch(f"expects {expected}, got the class {thing.__module__}.{thing.__qualname__}")
+    return wrong(expected, thing)
+
+
+def operation_of(thing: object, expected: str = "an op or a view") -> ir.Operation:
+    if not isinstance(thing, (ir.Module, *HOLDERS)):
+        raise wrong(expected, thing)
+    operation = thing.operation
+    if not is_live(operation):
+        raise Mismatch("got an op that was erased")
+    return operation
+
+
+def operations_of(root: object) -> list[ir.Operation]:
+    """The outermost ops of a root."""
+    if isinstance(root, ir.Block | ir.Region):
+        operation_of(root.owner)
+        return [each.operation for block in ([root] if isinstance(root, ir.Block) else root) for each in block]
+    return [operation_of(root, "a module, an op, a view, a block or a region")]
+
+
+def is_valid(operation: ir.Operation) -> bool:
+    """False once the bindings have erased an op through this very handle, which is all that they can tell."""
+    try:
+        return bool(operation.name)
+    except RuntimeError:
+        return False
+
+
+def is_live(operation: ir.Operation) -> bool:
+    return is_valid(operation) and not is_erased(operation)
+
+
+def descend(tops: list[ir.Operation]) -> Iterator[ir.Operation]:
+    """Ops and all that they hold, parents first. Those that opbuild erases meanwhile are among them."""
+    pending = tops[::-1]
+    while pending:
+        operation = pending.pop()
+        if is_valid(operation):
+            yield operation
+        if is_valid(operation) and len(operation.regions):
+            pending += reversed([each.operation for region in operation.regions for block in region for each in block])
