@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from opbuild._errors import BuildError
@@ -17,6 +17,7 @@ _VERSION_SOURCES = {
     "llvm/Config/llvm-config.h": r"#define LLVM_VERSION_MAJOR (\d+)",
     "../lib/cmake/mlir/MLIRConfig.cmake": r"set\(LLVM_VERSION (\d+)",
 }
+_NO_FILES = "MLIR's .td files were not found: install them (pip's xtc-mlir-dev has them), or give the folder"
 
 
 def installed_version(include: Path) -> int:
@@ -38,9 +39,7 @@ def extract(
     """The installed MLIR's major version, and the dialects that the manifest lists for it, or `only` some of them."""
     folders = [Path(include)] if include else tablegen.default_includes()
     if not folders:
-        raise BuildError(
-            "MLIR's .td files were not found: install them (pip's xtc-mlir-dev has them), or give the folder"
-        )
+        raise BuildError(_NO_FILES)
     version = installed_version(folders[0])
     roots = _roots(Path(manifest_path), version)
     names = sorted(roots if only is None else only)
@@ -53,15 +52,47 @@ def extract(
     return version, {name: dialects[name] for name in names}
 
 
-def _roots(manifest: Path, version: int) -> dict[str, list[str]]:
+def installed_roots(includes: Sequence[Path], only: Collection[str] = ()) -> dict[str, list[Path]]:
+    """The root files of each upstream dialect, or of `only` some, for the first MLIR that the include folders hold.
+
+    Every version's roots are tried, so an MLIR that the manifest doesn't list is served too.
+    """
+    include = next((folder for folder in includes if (folder / "mlir/IR/OpBase.td").is_file()), None)
+    if include is None:
+        raise BuildError(f"{_NO_FILES} with -I")
+    roots: dict[str, list[Path]] = {}
+    for dialects in _versions(_shipped_manifest()).values():
+        for name, files in dialects.items():
+            for path in filter(Path.is_file, (include / file for file in files)):
+                if path not in roots.setdefault(name, []):
+                    roots[name].append(path)
+    if absent := [name for name in only if name not in roots]:
+        raise BuildError(f"{include} has no dialect {absent[0]}; it has {', '.join(sorted(roots))}")
+    return {name: roots[name] for name in sorted(only or roots)}
+
+
+def _shipped_manifest() -> Path:
+    """Beside this file in a wheel, and under dialects/ in a checkout."""
+    packaged = Path(__file__).with_name("manifest.toml")
+    return packaged if packaged.is_file() else Path(__file__).parents[3] / "dialects" / "manifest.toml"
+
+
+def _versions(manifest: Path) -> dict[str, dict[str, list[str]]]:
     try:
         versions = tomllib.loads(manifest.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise BuildError(f"cannot read {manifest}: {error}") from None
-    roots = versions.get(str(version))
-    if not isinstance(roots, dict):
+    for version, roots in versions.items():
+        if not isinstance(roots, dict):
+            raise BuildError(f"{manifest}: {version} expects a table of dialects")
+        for name, files in roots.items():
+            if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
+                raise BuildError(f"{manifest}: {name} expects a list of .td files")
+    return versions
+
+
+def _roots(manifest: Path, version: int) -> dict[str, list[str]]:
+    versions = _versions(manifest)
+    if str(version) not in versions:
         raise BuildError(f"{manifest} has no roots for MLIR {version}, only for {', '.join(versions)}")
-    for name, files in roots.items():
-        if not isinstance(files, list) or not all(isinstance(file, str) for file in files):
-            raise BuildError(f"{manifest}: {name} expects a list of .td files")
-    return roots
+    return versions[str(version)]

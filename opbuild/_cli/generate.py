@@ -1,0 +1,98 @@
+"""Write a package of builders for your own dialect, or for upstream's at your MLIR version."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opbuild._errors import BuildError
+
+if TYPE_CHECKING:
+    from opbuild.codegen.schema import Dialect
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "example: opbuild generate MyOps.td -I include -o mypkg/ops"
+    add = parser.add_argument
+    add("files", nargs="*", type=Path, metavar="FILE", help="a .td file, or a .json from `llvm-tblgen --dump-json`")
+    add("-o", "--output", required=True, type=Path, metavar="FOLDER", help="the package to write")
+    add(
+        "-I",
+        dest="includes",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FOLDER",
+        help="where to look for included files, before the installed MLIR's folder; may be repeated",
+    )
+    add(
+        "--dialect",
+        dest="dialects",
+        action="append",
+        metavar="NAME",
+        help="keep only this one of the dialects that the files define; may be repeated",
+    )
+    add("--upstream", nargs="*", metavar="DIALECT", help="these upstream dialects, or all, from MLIR's .td files")
+    add(
+        "--tensorflow", nargs="?", const="", metavar="OPLIST", help="the ops of an OpList file, or of TensorFlow itself"
+    )
+    add("--tblgen", metavar="PROGRAM", help="the llvm-tblgen to run")
+    add("--check", action="store_true", help="change nothing, and exit with 1 if the package is out of date")
+
+
+def run(options: argparse.Namespace) -> int:
+    from opbuild.codegen import output
+
+    folder: Path = options.output
+    if folder.suffix == ".py":
+        raise BuildError(f"-o expects the folder of a package, such as {folder.with_suffix('')}, got {folder}")
+    files, contents = _from_ods(options) if options.tensorflow is None else _from_tensorflow(options)
+    if not options.check:
+        output.write(folder, files)
+        print(f"wrote {folder}: {contents}")
+        return 0
+    drift = output.compare(folder, files)
+    print("\n".join(f"{state}: {folder / name}" for name, state in drift.items()) or f"{folder} is up to date")
+    return 1 if drift else 0
+
+
+def _from_ods(options: argparse.Namespace) -> tuple[dict[str, str], str]:
+    """Each file's name and text, and a few words on what they hold."""
+    from opbuild.codegen import model, overrides, package
+
+    dialects = _read(options)
+    modules = [model.resolve(dialect, overrides.load(dialect.name), strict=False) for dialect in dialects]
+    files = package.print_package(modules, "Builders made by `opbuild generate`, a module for each dialect.")
+    counts = (f"{module.name} ({len(module.ops)} op{'s' * (len(module.ops) != 1)})" for module in modules)
+    return files, ", ".join(counts)
+
+
+def _read(options: argparse.Namespace) -> list[Dialect]:
+    from opbuild.codegen import ods
+    from opbuild.codegen.ods import tablegen, upstream
+
+    if not options.files and options.upstream is None:
+        raise BuildError("generate expects a .td file, a .json dump, --upstream or --tensorflow")
+    includes = [*options.includes, *tablegen.default_includes()]
+    roots = {} if options.upstream is None else upstream.installed_roots(includes, options.upstream)
+    dialects = ods.read_all(
+        tablegen.load(path) if path.suffix == ".json" else tablegen.dump(path, includes, tool=options.tblgen)
+        for path in (*options.files, *(root for each in roots.values() for root in each))
+    )
+    if not dialects:
+        raise BuildError(f"there are no ops in {', '.join(map(str, options.files)) or 'those dialects'}")
+    found = [dialect.name for dialect in dialects]
+    if absent := [name for name in options.dialects or () if name not in found]:
+        raise BuildError(f"there are no ops of the dialect {absent[0]}, only of {', '.join(found)}")
+    # One upstream dialect's files may include another's ops.
+    wanted = options.dialects or (found if options.files else roots)
+    return [dialect for dialect in dialects if dialect.name in wanted]
+
+
+def _from_tensorflow(options: argparse.Namespace) -> tuple[dict[str, str], str]:
+    from opbuild.codegen import opdef
+
+    if options.files or options.includes or options.dialects or options.tblgen or options.upstream is not None:
+        raise BuildError("--tensorflow can't be combined with .td files, -I, --dialect, --upstream or --tblgen")
+    return opdef.generate(Path(options.tensorflow) if options.tensorflow else None), "TensorFlow's ops"
