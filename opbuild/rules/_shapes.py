@@ -1,0 +1,157 @@
+"""Shape arithmetic that the rules of tensor, memref and bufferization share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from math import prod
+from typing import TypeAlias, TypeVar
+
+from opbuild import types
+from opbuild._draft import Draft
+from opbuild._errors import BuildError, Mismatch, shorten
+from opbuild._fields import AttributeField, MixedField, OperandField
+from opbuild._host import ir
+from opbuild._sizes import DYNAMIC
+from opbuild._values import as_type, as_value
+
+Location: TypeAlias = ir.Location | None
+Point: TypeAlias = ir.InsertionPoint | None
+Shape: TypeAlias = list[int]
+
+_Made = TypeVar("_Made", bound=ir.Type)
+_LIMIT = 2**63
+
+
+def ranked(draft: Draft, name: str) -> ir.ShapedType:
+    """A field's type, which must have a rank."""
+    type = draft.type(name)
+    if not isinstance(type, ir.RankedTensorType | ir.MemRefType):
+        raise draft.refuse(name, f"expects a ranked type, got {shorten(type)}")
+    return type
+
+
+def show(shape: Iterable[int]) -> str:
+    return shorten(f"[{', '.join(map(show_size, shape))}]")
+
+
+def show_size(size: int) -> str:
+    return "?" if size == DYNAMIC else str(size)
+
+
+def conflict(one: int, other: int) -> bool:
+    """Whether two sizes are both known, and differ."""
+    return one != other and DYNAMIC not in (one, other)
+
+
+def fitting(draft: Draft, number: int) -> int:
+    if not -_LIMIT < number < _LIMIT:
+        raise BuildError(f"{draft.name}: a size, a stride or an offset would overflow 64 bits")
+    return number
+
+
+def product(draft: Draft, factors: Sequence[int]) -> int:
+    return DYNAMIC if DYNAMIC in factors else fitting(draft, prod(factors))
+
+
+def total(draft: Draft, terms: Sequence[int]) -> int:
+    return DYNAMIC if DYNAMIC in terms else fitting(draft, sum(terms))
+
+
+def check_count(draft: Draft, name: str, given: int, expected: int, each: str) -> None:
+    if given != expected:
+        raise draft.refuse(name, f"needs one entry for each {each}: {expected} expected, {given} given")
+
+
+def check_indices(draft: Draft, indices: str, indexed: str) -> None:
+    type = ranked(draft, indexed)
+    if len(draft.types(indices)) != type.rank:
+        check_count(draft, indices, len(draft.types(indices)), type.rank, f"dimension of {shorten(type)}")
+
+
+def check_dynamic_sizes(draft: Draft, sizes: str, result: str) -> None:
+    type = ranked(draft, result)
+    if len(draft.types(sizes)) != (expected := type.shape.count(DYNAMIC)):
+        check_count(draft, sizes, len(draft.types(sizes)), expected, f"dynamic dimension of {shorten(type)}")
+
+
+def check_element(draft: Draft, name: str, got: ir.Type, source: str) -> None:
+    expected = ir.ShapedType(draft.type(source)).element_type
+    if got != expected:
+        raise draft.refuse(name, f"expects the element type of {source}, {shorten(expected)}, got {shorten(got)}")
+
+
+def check_shape(draft: Draft, name: str, expected: Shape, why: str, *, exact: bool = False) -> None:
+    """Refuse a field's shape by the dimension that is wrong. Unless `exact`, a dynamic size matches any."""
+    type = ranked(draft, name)
+    if type.rank != len(expected):
+        raise draft.refuse(name, f"expects rank {len(expected)}, as {why} {show(expected)}, got {shorten(type)}")
+    for dimension, (got, size) in enumerate(zip(type.shape, expected, strict=True)):
+        if got != size if exact else conflict(got, size):
+            complaint = f"expects size {show_size(size)} in dimension {dimension}, as {why} {show(expected)}"
+            raise draft.refuse(name, f"{complaint}, got {shorten(type)}")
+
+
+def check_dimensions(draft: Draft, name: str, dimensions: Sequence[int], rank: int) -> None:
+    """Refuse a list that isn't of distinct dimensions."""
+    if len(set(dimensions)) != len(dimensions) or not all(0 <= each < rank for each in dimensions):
+        raise draft.refuse(name, f"expects distinct dimensions from 0 to {rank - 1}, got {shorten(list(dimensions))}")
+
+
+def check_constant_dimension(operation: ir.Operation) -> None:
+    """Refuse a `dim` whose index is a constant that its source has no dimension for."""
+    operands = operation.operands
+    producer = operands[1].owner
+    if isinstance(producer, ir.Block) or producer.operation.name not in ("arith.constant", "index.constant"):
+        return
+    index, type = producer.operation.attributes["value"], operands[0].type
+    if isinstance(index, ir.IntegerAttr) and isinstance(type, ir.RankedTensorType | ir.MemRefType):
+        if not 0 <= index.value < type.rank:
+            raise BuildError(
+                f"{operation.name}: index expects a dimension of {shorten(type)}, "
+                f"from 0 to {type.rank - 1}, got the constant {index.value}"
+            )
+
+
+def made(op: str, make: Callable[[], _Made]) -> _Made:
+    """What a constructor of `opbuild.types` gives, with any refusal put in the op's name."""
+    try:
+        return make()
+    except BuildError as error:
+        raise BuildError(f"{op}: can't make the result type: {str(error).partition(': ')[2]}") from None
+
+
+def tensor_type(op: str, shape: Shape, element: ir.Type, encoding: ir.Attribute | None = None) -> ir.Type:
+    with element.context:
+        return made(op, lambda: types.tensor(shape, element, encoding))
+
+
+def operand_type(op: str, name: str, operand: object) -> ir.Type:
+    try:
+        return as_value(operand).type
+    except Mismatch as mismatch:
+        raise BuildError(f"{op}: {name} {mismatch}") from None
+
+
+# It stands for no attribute, and serves only to check a list as `mixed_sizes` would.
+_SIZES = MixedField("sizes", OperandField("sizes"), AttributeField("static_sizes"), True)
+
+
+def split_sizes(op: str, sizes: object, element_type: object) -> tuple[Shape, list[object], ir.Type]:
+    """A function's sizes as a shape and the values of its dynamic dimensions, and its element type."""
+    name = "sizes"
+    try:
+        members = _SIZES.members(_SIZES.check(sizes))
+        name = "element_type"
+        element = as_type(element_type)
+    except Mismatch as mismatch:
+        raise BuildError(f"{op}: {name} {mismatch}") from None
+    shape = [member if type(member) is int else DYNAMIC for member in members]
+    return shape, [member for member in members if type(member) is not int], element
+
+
+def sized_tensor(
+    op: str, sizes: object, element_type: object, encoding: ir.Attribute | None
+) -> tuple[ir.Type, list[object]]:
+    """The tensor type that a function's arguments describe, and the values of its dynamic dimensions."""
+    shape, dynamic, element = split_sizes(op, sizes, element_type)
+    return tensor_type(op, shape, element, encoding), dynamic
