@@ -39,6 +39,8 @@ def print_package(modules: Sequence[Module], summary: str) -> dict[str, str]:
     scope = names.Scope()
     shared = {_key(enum): (scope.claim(_class_name(enum)), enum) for enum in sorted(uses, key=_key) if uses[enum] > 1}
     files = {"__init__.py": f"{HEADER}\n{docstring(summary, indent=0)}\n\n_OPBUILD_FORMAT = {FORMAT}\n"}
+    if len(modules) == 1:
+        files["__init__.py"] += _reexports(modules[0])
     if shared:
         classes = "\n\n\n".join("\n".join(_print_enum(name, enum)) for name, enum in shared.values())
         files["_enums.py"] = _file("The enums that several dialects use.", [], classes)
@@ -50,9 +52,7 @@ def print_module(
     shared: Mapping[str, tuple[str, schema.Enum]],
     printer: Callable[[Op, Declarations], OpPrinter] = OpPrinter,
 ) -> str:
-    taken = [name for op in module.ops for name in (f"{op.stem}Operation", f"{op.stem}OperationBuilder", op.function)]
-    scope = names.Scope(taken)
-    enums = {_key(enum): (scope.claim(_class_name(enum)), enum) for enum in module.enums}
+    enums = _enums(module)
     declarations = Declarations(Annotator(enums))
     printers = [printer(op, declarations) for op in module.ops]
     ops = [each.text() for each in printers]
@@ -72,6 +72,22 @@ def print_module(
     ]
     summary = f"The builders, views and functions of the `{module.dialect}` dialect."
     return _file(summary, imports, "\n\n\n".join(filter(None, sections)))
+
+
+def _reexports(module: Module) -> str:
+    """A sole dialect's names, at the top of its package. A function named like its module would hide that."""
+    exported = [*_op_names(module), *(name for name, _ in _enums(module).values())]
+    lines = "".join(f"    {name} as {name},\n" for name in sorted(exported) if name != module.name)
+    return f"\nfrom .{module.name} import (  # noqa: E402, I001\n{lines})\n"
+
+
+def _op_names(module: Module) -> list[str]:
+    return [name for op in module.ops for name in (f"{op.stem}Operation", f"{op.stem}OperationBuilder", op.function)]
+
+
+def _enums(module: Module) -> dict[str, tuple[str, schema.Enum]]:
+    scope = names.Scope(_op_names(module))
+    return {_key(enum): (scope.claim(_class_name(enum)), enum) for enum in module.enums}
 
 
 def _file(summary: str, imports: Sequence[str], body: str) -> str:
