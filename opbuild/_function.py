@@ -10,13 +10,13 @@ from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeAlias, TypeVa
 from opbuild import _assembly, _host, _regions, _rehearsal, _site, _spec
 from opbuild._build import call
 from opbuild._codecs import codec
-from opbuild._codecs.aliases import AnyAttribute
+from opbuild._codecs.aliases import AnyAttribute, ListOf
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import ir
 from opbuild._locations import locate
 from opbuild._module import to_attributes
 from opbuild._plan import is_registered
-from opbuild._values import HOLDERS, Handle, OneResult, Yield, as_types, as_value, wrong
+from opbuild._values import HOLDERS, Handle, Operand, Yield, as_types, as_value, wrong
 
 _P = ParamSpec("_P")
 _R_co = TypeVar("_R_co", covariant=True)
@@ -69,9 +69,11 @@ class _Decorator(Protocol):
     @overload
     def __call__(self, body: Callable[_P, _R], /) -> Function[_P, _R]: ...  # type: ignore[overload-overlap]  # the first that fits
     @overload
-    def __call__(self, body: Callable[_P, OneResult[_Kind]], /) -> Function[_P, ir.Value[_Kind]]: ...
+    def __call__(self, body: Callable[_P, Operand[_Kind]], /) -> Function[_P, ir.Value[_Kind]]: ...
     @overload
-    def __call__(self, body: Callable[_P, Sequence[Yield]], /) -> Function[_P, tuple[ir.Value, ...]]: ...
+    def __call__(self, body: Callable[_P, ListOf[Yield]], /) -> Function[_P, tuple[ir.Value, ...]]: ...
+    @overload  # How many results any other op has is known only at run time.
+    def __call__(self, body: Callable[_P, Yield], /) -> Function[_P, Any]: ...
 
 
 def function(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
 from typing_extensions import TypeVar
 
 from opbuild import _host
+from opbuild._codecs.aliases import ListOf
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host import ir
 from opbuild._lifetime import is_erased
@@ -75,7 +76,7 @@ else:
 
 Size: TypeAlias = int | Operand[IndexKind]
 _Yielded: TypeAlias = ir.Value | Handle | ir.Operation | ir.OpView
-Yield: TypeAlias = _Yielded | Sequence["Yield"] | None
+Yield: TypeAlias = _Yielded | ListOf["Yield"] | None
 
 HOLDERS = (Handle, ir.Operation, ir.OpView)
 

@@ -32,7 +32,9 @@ class Declarations:
         if not (bound := kind_union(kinds)):
             return "_Kind"
         preferred = f"_{'Or'.join(kind_words(kinds))}Kind"
-        return self._declare(("kind", bound), preferred, lambda name: f'_t.TypeVar("{name}", bound={bound})')
+        return self._declare(
+            ("kind", bound), preferred, lambda name: f'_te.TypeVar("{name}", bound={bound}, default=_t.Any)'
+        )
 
     def constraint(self, constraint: schema.Constraint) -> str:
         facts = (constraint.summary, constraint.predicate, *filter(None, [constraint.fixed]))

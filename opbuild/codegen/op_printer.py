@@ -87,6 +87,7 @@ class OpPrinter:
         required = ", ".join(field.name for field in op.states) or "nothing"
         yield docstring(f"Builds `{op.name}`. Requires {required}.", op.link, indent=4)
         yield "\n    __slots__ = ()"
+        yield f"    _op: _t.Literal[{literal(op.name)}]"
         if states:
             yield f"\n    if _t.TYPE_CHECKING:\n        def __init__(self: {self.builder}) -> None: ..."
         for field in (*op.fields, *op.mixed):
@@ -122,7 +123,9 @@ class OpPrinter:
 
     def _describe(self, field: Field) -> str:
         if field.fills:
-            return f"Sets {field.fills[0].name} and {field.fills[1].name} from one list of integers and values."
+            dynamic, static = field.fills
+            status = "required" if dynamic.required else "optional"
+            return f"Sets {dynamic.name} and {static.name}, which are {status}, from one list of integers and values."
         status = "Required" if field.required else "Optional"
         if field.role == "result" and not field.required and field.arity != "optional":
             status = "Inferred"

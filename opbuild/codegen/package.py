@@ -26,7 +26,7 @@ _IMPORTS = {
     "_ir": f"from opbuild._format{FORMAT} import ir as _ir",
 }
 _KIND_VARIABLES = {
-    "_Kind": '_Kind = _t.TypeVar("_Kind", bound=_ir.Type)',
+    "_Kind": '_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)',
     "_Kind_co": '_Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)',
 }
 
