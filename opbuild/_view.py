@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -121,16 +121,16 @@ class View(Handle):
     def _to_builder(self) -> _Read:  # type: ignore[type-var]  # as for `_get`
         spec = self._spec
         presets: list[object] = [None] * spec.slot_count
-        convert: dict[type, Callable[[Any], object]] = {
-            ResultField: lambda result: result.type,
-            RegionField: lambda region: Copied(region, self),
-        }
         for field in spec.fields:
             if isinstance(field, AttributeField):
                 presets[field.slot] = self._attribute(field)
-            else:
-                members = list(map(convert.get(type(field), lambda member: member), self._members(field)))
-                presets[field.slot] = self._shaped(field, members)
+                continue
+            members = self._members(field)
+            if isinstance(field, ResultField):
+                members = [result.type for result in members]
+            elif isinstance(field, RegionField):
+                members = [Copied(region, self) for region in members]
+            presets[field.slot] = self._shaped(field, members)
         presets[spec.discardable_slot] = tuple(discardable_attributes(self).items())
         builder = spec.builder()
         # The view rides along, to keep the operands' module alive.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from opbuild.codegen import schema
 from opbuild.codegen.annotations import value_kind
@@ -11,7 +12,7 @@ from opbuild.codegen.declarations import Declarations
 from opbuild.codegen.literals import Code, docstring, literal
 from opbuild.codegen.model import Field, Op, Parameter
 
-_PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
+PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
 _PLURALS = {"variadic": "a list, each ", "segments": "a list of lists, each "}
 _DEFAULTS = {"None": "None", "()": "()", "empty region": "_rt.EMPTY_REGION"}
 
@@ -20,6 +21,8 @@ _DEFAULTS = {"None": "None", "()": "()", "empty region": "_rt.EMPTY_REGION"}
 class OpPrinter:
     op: Op
     module: Declarations
+    bases: ClassVar[str] = "_rt"
+    """The module that has Builder, View and ValueView."""
 
     @property
     def builder(self) -> str:
@@ -83,7 +86,7 @@ class OpPrinter:
     def print_builder(self) -> Iterator[str]:
         op = self.op
         states = ", ".join(self.module.state(field.name) for field in op.states)
-        yield f"class {self.builder}(_rt.Builder, {f'_t.Generic[{states}], ' if states else ''}spec={self.spec}):"
+        yield f"class {self.builder}({self.bases}.Builder, {f'_t.Generic[{states}], ' if states else ''}spec={self.spec}):"
         required = ", ".join(field.name for field in op.states) or "nothing"
         yield docstring(f"Builds `{op.name}`. Requires {required}.", op.link, indent=4)
         yield "\n    __slots__ = ()"
@@ -98,7 +101,10 @@ class OpPrinter:
             yield "        return self._infer_result()"
         flowing = {op.kind_source.name: "_rt.Set[_Kind]"} if op.kind_source else {}
         receiver = f"self: {self.in_state(flowing, '_rt.Set')}" if states else "self"
-        yield f"\n    def build({receiver}, *, {_PLACEMENT}) -> {self.view}{'[_Kind]' if flowing else ''}:"
+        yield from self.print_build(receiver, f"{self.view}{'[_Kind]' if flowing else ''}")
+
+    def print_build(self, receiver: str, returned: str) -> Iterator[str]:
+        yield f"\n    def build({receiver}, *, {PLACEMENT}) -> {returned}:"
         yield docstring("Insert and verify the op.", indent=8)
         yield "        return self._build(loc, ip)"
 
@@ -149,8 +155,8 @@ class OpPrinter:
     def print_view(self) -> Iterator[str]:
         op, results = self.op, self.op.of("result")
         is_value = op.sole_result is not None or "one_output" in op.traits
-        base = f"_rt.ValueView{self._result_kind('_Kind_co')}" if is_value else "_rt.View"
-        yield f"class {self.view}({base}, spec={self.spec}):"
+        base = f"ValueView{self._result_kind('_Kind_co')}" if is_value else "View"
+        yield f"class {self.view}({self.bases}.{base}, spec={self.spec}):"
         yield docstring(f"A `{op.name}` op.", op.link, indent=4)
         yield "\n    __slots__ = ()"
         yield f"\n    @_b.staticmethod\n    def builder() -> {self.builder}:\n        return {self.builder}()"
@@ -212,7 +218,7 @@ class OpPrinter:
         positional, by_keyword = (
             [declare(p) for p in parameters if p.positional is wanted] for wanted in (True, False)
         )
-        lines = "".join(f"    {each},\n" for each in (*positional, "*", *by_keyword, *_PLACEMENT.split(", ")))
+        lines = "".join(f"    {each},\n" for each in (*positional, "*", *by_keyword, *PLACEMENT.split(", ")))
         return f"def {self.op.function}(\n{lines}) -> {returned}:"
 
     def _returned(self) -> str:

@@ -24,6 +24,7 @@ _IMPORTS = {
     "_te": "import typing_extensions as _te",
     "_rt": f"from opbuild import _format{FORMAT} as _rt",
     "_ir": f"from opbuild._format{FORMAT} import ir as _ir",
+    "_tf": f"from opbuild.tensorflow import _format{FORMAT} as _tf",
 }
 _KIND_VARIABLES = {
     "_Kind": '_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)',
@@ -51,9 +52,10 @@ def print_module(
     module: Module,
     shared: Mapping[str, tuple[str, schema.Enum]],
     printer: Callable[[Op, Declarations], OpPrinter] = OpPrinter,
+    annotator: type[Annotator] = Annotator,
 ) -> str:
     enums = _enums(module)
-    declarations = Declarations(Annotator(enums))
+    declarations = Declarations(annotator(enums))
     printers = [printer(op, declarations) for op in module.ops]
     ops = [each.text() for each in printers]
 
