@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 from opbuild import _assembly, _spec
 from opbuild._diagnostics import rejection
 from opbuild._draft import INFER
-from opbuild._errors import Mismatch, blame
+from opbuild._errors import DuplicateFieldError, Mismatch, blame
 from opbuild._host import CAN_ORDER, active_insertion_point, create, ir
 from opbuild._locations import locate
 from opbuild._plan import Plan
@@ -109,6 +109,13 @@ def call(name: str, loc: ir.Location | None, ip: ir.InsertionPoint | None, /, **
             raise _spec.version_error(f"{name}: {field} doesn't exist")
     split = spec.discardable_slot + 1
     return build(spec, slots[:split], loc, ip, slots[split:])
+
+
+def either(spec: Spec, name: str, first: object, second: object) -> object:
+    """The argument for a field that a function takes under two names."""
+    if first is not None and second is not None:
+        raise DuplicateFieldError(f"{spec.name}: {name} is given twice")
+    return second if first is None else first
 
 
 _OPEN, _CLOSE, _UNIQUE = object(), object(), object()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opbuild._build import build
+from opbuild._build import build, either
 from opbuild._builder import Builder
 from opbuild._codecs.aliases import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
 from opbuild._codecs.enums import Enum, Flag
@@ -60,6 +60,6 @@ __all__ = [
     "ValueView",
     "VectorKind",
     "View",
-    "build",
+    "build", "either",
     "ir",
 ]  # fmt: skip

@@ -39,7 +39,7 @@ class Plan:
                 self.attributes["resultSegmentSizes"] = _segment_sizes(draft, spec.results)
         self.typed: list[Typed] = [memo.typed(type) for type in self.result_types]
         self.natives = [field for field in spec.attributes if field.native and field.key in self.attributes]
-        self.block_arguments: dict[str, list[ir.Type]] = {}
+        self.block_arguments: dict[int, tuple[ir.Type, ...]] = {}
         self.rehearsed: set[tuple[str, ...]] = set()
         # Set once an op has been built from this plan, and then only if nothing but creating and verifying is needed.
         self.tested = self.simple = False

@@ -51,7 +51,11 @@ class Filler:
         function = body._body if isinstance(body, Region) else cast("Callable[..., object]", body)
         region = operation.regions[index]
         try:
-            self.run(operation, region, self._argument_types(field, plan) if types is None else types, function, field)
+            if types is None:
+                types = self._argument_types(field, index, plan)
+                if function is not None and (rule := self.spec.rules.required_arguments):
+                    function = _shortened(function, rule(plan.draft), len(types))
+            self.run(operation, region, types, function, field)
         except Mismatch as mismatch:
             raise BuildError(f"{field.subject} {mismatch}") from None
         return yielded_types(region, field.terminator) if plan.awaits_body else []
@@ -71,12 +75,13 @@ class Filler:
                     scope.admit(operand)
         self.unrehearsed = self.spec.may_crash
 
-    def _argument_types(self, field: RegionField, plan: Plan) -> list[ir.Type]:
-        if field.name not in plan.block_arguments:
+    def _argument_types(self, field: RegionField, index: int, plan: Plan) -> tuple[ir.Type, ...]:
+        if index not in plan.block_arguments:
+            member = f"[{index - self.spec.regions.index(field)}]" if field.arity == "variadic" else ""
             rule = self.spec.rules.block_arguments
             with self.site.memo.context:
-                plan.block_arguments[field.name] = list(rule(plan.draft, field.name)) if rule else []
-        return plan.block_arguments[field.name]
+                plan.block_arguments[index] = tuple(rule(plan.draft, field.name + member)) if rule else ()
+        return plan.block_arguments[index]
 
     def run(
         self,
@@ -146,6 +151,15 @@ def is_empty(body: object) -> bool:
     if isinstance(body, Copied):
         return not len(body._source.blocks)
     return body is None or (isinstance(body, Region) and body._argument_types is None and body._body is None)
+
+
+def _shortened(body: Callable[..., object], required: int, total: int) -> Callable[..., object]:
+    """A body that takes all the block arguments, from one that may take only the first few."""
+    try:
+        inspect.signature(body).bind(*range(required))
+    except (TypeError, ValueError):
+        return body
+    return body if required == total else lambda *arguments: body(*arguments[:required])
 
 
 def _check_parameters(body: Callable[..., object], types: Sequence[ir.Type]) -> None:

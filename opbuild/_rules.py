@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _Check = TypeVar("_Check", bound=Callable[["Draft"], None])
 _Results = TypeVar("_Results", bound=Callable[["Draft"], Sequence[ir.Type]])
 _Arguments = TypeVar("_Arguments", bound=Callable[["Draft", str], Sequence[ir.Type]])
+_Count = TypeVar("_Count", bound=Callable[["Draft"], int])
 _Yields = TypeVar("_Yields", bound=Callable[[list[ir.Type]], Sequence[ir.Type]])
 _Inspect = TypeVar("_Inspect", bound=Callable[[ir.Operation], None])
 
@@ -34,6 +35,7 @@ class Rules:
     result_types: Callable[[Draft], Sequence[ir.Type]] | None = None
     results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
     block_arguments: Callable[[Draft, str], Sequence[ir.Type]] | None = None
+    required_arguments: Callable[[Draft], int] | None = None
     implied_body: Callable[[ir.Operation], None] | None = None
     audited: bool | None = None
 
@@ -81,8 +83,16 @@ def results_from_body(*ops: str) -> Callable[[_Yields], _Yields]:
 
 
 def block_arguments(*ops: str) -> Callable[[_Arguments], _Arguments]:
-    """Gives the argument types of the entry block of the named region. Without this rule there are none."""
+    """Gives the argument types of the entry block of the named region. Without this rule there are none.
+
+    A member of a variadic region is named like "reductions[1]".
+    """
     return _declare("block_arguments", ops)
+
+
+def required_arguments(*ops: str) -> Callable[[_Count], _Count]:
+    """Gives how many block arguments a body must take, where it may leave out the rest."""
+    return _declare("required_arguments", ops)
 
 
 def implied_body(*ops: str) -> Callable[[_Inspect], _Inspect]:

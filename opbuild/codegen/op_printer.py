@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
 
 from opbuild.codegen import schema
 from opbuild.codegen.annotations import value_kind
@@ -15,6 +15,9 @@ from opbuild.codegen.model import Field, Op, Parameter
 PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
 _PLURALS = {"variadic": "a list, each ", "segments": "a list of lists, each "}
 _DEFAULTS = {"None": "None", "()": "()", "empty region": "_rt.EMPTY_REGION"}
+
+# The narrowed types of some parameters, by field, and the type that is then returned.
+_Variant: TypeAlias = tuple[dict[str, str], str]
 
 
 @dataclass(frozen=True)
@@ -185,20 +188,21 @@ class OpPrinter:
         op = self.op
         if op.parameters is None:
             return
-        if "one_output" in op.traits:
-            output = op.of("operand")[-1]
-            for kind, returned in (("tensor", "_ir.Value[_rt.TensorKind]"), ("memref", self.view)):
-                operand = f"_rt.Operand[_rt.{'Tensor' if kind == 'tensor' else 'MemRef'}Kind]"
-                narrowed = {output.name: operand if output.arity == "single" else f"_t.Sequence[{operand}]"}
-                yield f"@_t.overload\n{self._signature(op.parameters, narrowed, returned)} ..."
-            yield self._signature(op.parameters, {}, f"_ir.Value[_rt.TensorKind] | {self.view}")
-        elif op.kind_source:
-            kind = self.module.kind_variable(op.kind_source.constraint.kinds)
-            yield self._signature(op.parameters, {op.kind_source.name: f"_rt.Operand[{kind}]"}, f"_ir.Value[{kind}]")
-        else:
-            yield self._signature(op.parameters, {}, self._returned())
-        yield docstring(f"Build `{op.name}`.", op.link, indent=4)
+        variants, general = self._variants()
+        spellings, parameters = [op.parameters], list(op.parameters)
         given = {parameter.field.name: parameter.name for parameter in op.parameters}
+        for index, body in enumerate(op.parameters):
+            if body.field.role == "region" and body.name != body.field.name and body.default is None:
+                # A region that an override has renamed is also taken under its own name, by keyword.
+                own = Parameter(body.field.name, body.field, False)
+                later = [replace(each, positional=False) for each in op.parameters[index + 1 :]]
+                spellings.append((*op.parameters[:index], own, *later))
+                parameters[index : index + 1] = (replace(each, default="None") for each in (body, own))
+                given[own.name] = f"_rt.either({self.spec}, {literal(own.name)}, {body.name}, {own.name})"
+        overloads = [self._signature(each, *variant) for variant in variants for each in spellings]
+        yield from (f"@_t.overload\n{signature} ..." for signature in overloads if len(overloads) > 1)
+        yield self._signature(parameters, *general)
+        yield docstring(f"Build `{op.name}`.", op.link, indent=4)
         operands = [
             each for field in op.of("operand") for each in (field, *(m for m in op.mixed if m.fills[0] == field))
         ]
@@ -207,6 +211,20 @@ class OpPrinter:
             for fields in ((*op.of("result"), *operands, *op.of("attribute")), (*op.of("region"), *op.of("successor")))
         )
         yield f"    return _rt.build({self.spec}, {flat}, loc, ip{'' if nested == '()' else f', {nested}'})"
+
+    def _variants(self) -> tuple[list[_Variant], _Variant]:
+        """The ways in which the function's return type depends on an operand's kind, and one that covers them all."""
+        op = self.op
+        if "one_output" in op.traits:
+            output, tensor = op.of("operand")[-1], "_ir.Value[_rt.TensorKind]"
+            taken = "_rt.Operand[_rt.{}Kind]" if output.arity == "single" else "_t.Sequence[_rt.Operand[_rt.{}Kind]]"
+            kinds = (("Tensor", tensor), ("MemRef", self.view))
+            return [({output.name: taken.format(kind)}, each) for kind, each in kinds], ({}, f"{tensor} | {self.view}")
+        variant: _Variant = {}, self._returned()
+        if op.kind_source:
+            kind = self.module.kind_variable(op.kind_source.constraint.kinds)
+            variant = {op.kind_source.name: f"_rt.Operand[{kind}]"}, f"_ir.Value[{kind}]"
+        return [variant], variant
 
     def _signature(self, parameters: Sequence[Parameter], narrowed: Mapping[str, str], returned: str) -> str:
         def declare(parameter: Parameter) -> str:
