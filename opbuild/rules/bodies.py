@@ -1,0 +1,79 @@
+"""What the rules of structured ops share: checks of finished regions, with errors in the terms of a Python body."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from opbuild._errors import BuildError, DuplicateFieldError, shorten
+from opbuild._host import ir
+
+
+def listed(types: Sequence[ir.Type]) -> str:
+    return shorten(f"({', '.join(map(str, types))})")
+
+
+def operand_types(operation: ir.Operation) -> list[ir.Type]:
+    return [operand.type for operand in operation.operands]
+
+
+def result_types(operation: ir.Operation) -> list[ir.Type]:
+    return [result.type for result in operation.results]
+
+
+def last_of(block: ir.Block) -> ir.Operation | None:
+    operations = block.operations
+    count = len(operations)
+    return operations[count - 1].operation if count else None
+
+
+def check_region(
+    operation: ir.Operation,
+    index: int,
+    name: str,
+    arguments: list[ir.Type] | None,
+    terminator: str,
+    yields: list[ir.Type] | None,
+) -> ir.Operation:
+    """Refuse all but one block with these arguments and this ending, which is returned. None allows any types."""
+    blocks = operation.regions[index].blocks
+    if len(blocks) != 1:
+        raise BuildError(f"{operation.name}: {name} expects one block, got {len(blocks)}")
+    block = blocks[0]
+    if arguments is not None and (given := block.arguments.types) != arguments:
+        raise BuildError(f"{operation.name}: {name} expects block arguments {listed(arguments)}, got {listed(given)}")
+    last = last_of(block)
+    if last is None or last.name != terminator:
+        raise BuildError(f"{operation.name}: {name} must end with {terminator}, got {last.name if last else 'no op'}")
+    if yields is not None and (given := operand_types(last)) != yields:
+        raise BuildError(f"{operation.name}: {name} must yield {listed(yields)}, got {listed(given)}")
+    return last
+
+
+def check_branches(operation: ir.Operation, terminator: str) -> None:
+    """Check the two regions of a conditional. Only one that has no results may leave the second empty."""
+    results = result_types(operation)
+    check_region(operation, 0, "then_region", [], terminator, results)
+    if len(operation.regions[1].blocks):
+        check_region(operation, 1, "else_region", [], terminator, results)
+    elif results:
+        raise BuildError(f"{operation.name}: else_region is needed, since then_region yields {listed(results)}")
+
+
+def check_terminator(
+    terminator: ir.Operation, field: str, expected: Callable[[ir.Operation], list[ir.Type] | None]
+) -> None:
+    """Hold a terminator to the types that its parent expects, which MLIR does only when it verifies the parent."""
+    parent = cast("ir.Operation", terminator.parent).operation
+    wanted, given = expected(parent), operand_types(terminator)
+    if wanted is not None and wanted != given:
+        raise BuildError(f"{terminator.name}: {field} expects {listed(wanted)} in {parent.name}, got {listed(given)}")
+
+
+def carried_and_body(name: str, carried: object, body: object, region: object) -> tuple[object, object]:
+    """Sort out a loop function's last arguments: the body may stand in the values' place, or go by its ODS name."""
+    if body is None and region is None and not isinstance(carried, list | tuple) and not hasattr(carried, "__len__"):
+        return (), carried
+    if body is not None and region is not None:
+        raise DuplicateFieldError(f"{name}: region is already set, as body")
+    return carried, region if body is None else body

@@ -1,0 +1,113 @@
+"""The bodies that linalg's named ops imply. MLIR writes them, and aborts on element types that it has no op for."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from functools import cache
+from typing import NamedTuple
+
+from opbuild import _host, _rules
+from opbuild._errors import BuildError, shorten
+from opbuild._host import ir
+
+
+class Named(NamedTuple):
+    inputs: int
+    """How many it takes."""
+    computes: str
+    """A key of _ELEMENTS."""
+    casts: bool = False
+    """Whether it converts the inputs to the output's element type. Otherwise all must have that type."""
+
+
+# The kinds of elements that each computation is defined on.
+_ELEMENTS = {
+    "moves": (),
+    "floats": ("float",),
+    "ring": ("float", "integer", "i1", "complex"),
+    "field": ("float", "integer", "complex"),
+    "order": ("float", "integer", "i1"),
+    "unsigned order": ("integer", "i1"),
+    "unsigned": ("integer",),
+}
+_UNARY = "abs ceil erf exp floor log negf reciprocal round rsqrt sqrt square tanh"
+# By mnemonic, or by the name of an elementwise function. The first match wins.
+_NAMED = {
+    _UNARY: Named(1, "floats"),
+    "add mul": Named(2, "ring"),
+    "sub div": Named(2, "field"),
+    "div_unsigned": Named(2, "unsigned"),
+    "max min max_signed min_signed": Named(2, "order"),
+    "max_unsigned min_unsigned": Named(2, "unsigned order"),
+    "powf": Named(2, "floats"),
+    "select": Named(3, "moves"),
+    "transpose broadcast": Named(1, "moves"),
+    "copy fill": Named(1, "moves", casts=True),
+    "fill_rng_2d": Named(3, "order", casts=True),
+    "quantized_* *conv_*_q": Named(4, "field", casts=True),
+    "pooling_*_unsigned": Named(2, "unsigned order", casts=True),
+    "pooling_*_max pooling_*_min": Named(2, "order", casts=True),
+    "pooling_*_sum *conv_* *matmul* *matvec *vecmat *mmt4d dot contract": Named(2, "ring", casts=True),
+}
+# Ops whose function is an attribute: its name, and its default.
+_CHOSEN = {
+    "linalg.elementwise": ("kind", ""),
+    "linalg.elemwise_unary": ("fun", "exp"),
+    "linalg.elemwise_binary": ("fun", "add"),
+}
+
+
+@cache
+def named(name: str) -> Named | None:
+    """What a named op, or an elementwise function, computes."""
+    mnemonic = name.removeprefix("linalg.")
+    matches = (row for patterns, row in _NAMED.items() if any(fnmatchcase(mnemonic, each) for each in patterns.split()))
+    return next(matches, None)
+
+
+def element_of(type: ir.Type) -> ir.Type:
+    """The type of an operand's block argument. To linalg a vector is a scalar."""
+    return type.element_type if isinstance(type, ir.RankedTensorType | ir.MemRefType) else type
+
+
+def _kind(type: ir.Type) -> str:
+    if isinstance(type, ir.IntegerType) and type.is_signless:
+        return "i1" if type.width == 1 else "integer"
+    return "float" if isinstance(type, ir.FloatType) else "complex" if isinstance(type, ir.ComplexType) else ""
+
+
+def _computation(operation: ir.Operation) -> Named | None:
+    if operation.name not in _CHOSEN:
+        return named(operation.name)
+    key, function = _CHOSEN[operation.name]
+    if key in operation.attributes:
+        function = str(operation.attributes[key]).partition("<")[2].removesuffix(">")
+    row = named(function)
+    return row and row._replace(casts=key == "fun")
+
+
+@_rules.implied_body("linalg.*")
+def _fill(operation: ir.Operation) -> None:
+    name, row = operation.name, _computation(operation)
+    if row is None:
+        raise BuildError(f"{name}: opbuild doesn't know what body this op implies: give it one")
+    *inputs, output = (element_of(operand.type) for operand in operation.operands)
+    if len(inputs) != row.inputs:
+        raise BuildError(f"{name}: inputs expects {row.inputs} values, got {len(inputs)}")
+    kinds = _ELEMENTS[row.computes]
+    if kinds and _kind(output) not in kinds:
+        raise BuildError(f"{name}: outputs expects elements of {' or '.join(kinds)} type, got {shorten(output)}")
+    if row.computes == "moves" and row.inputs == 3 and _kind(condition := inputs.pop(0)) != "i1":
+        raise BuildError(f"{name}: inputs expects i1 elements in the condition, got {shorten(condition)}")
+    for element in inputs:
+        if element != output and not (row.casts and _converts(element, output)):
+            wanted = f"elements that convert to {output}" if row.casts else f"{output} elements, as the output has"
+            raise BuildError(f"{name}: inputs expects {shorten(wanted)}, got {shorten(element)}")
+    _host.submodule("_mlir_libs._mlirDialectsLinalg").fill_builtin_region(operation)
+
+
+def _converts(source: ir.Type, target: ir.Type) -> bool:
+    """Whether MLIR has a cast between two element types. Where it has none, it prints a warning and goes on."""
+    if isinstance(source, ir.IndexType):
+        return _kind(target) in ("integer", "i1")
+    return bool(_kind(source) and _kind(target)) and (_kind(source) != "complex" or _kind(target) == "complex")
