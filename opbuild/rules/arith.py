@@ -6,7 +6,9 @@ from typing import overload
 
 from opbuild._build import call
 from opbuild._codecs.aliases import TypedValue
+from opbuild._draft import Draft
 from opbuild._host import ir
+from opbuild._rules import audited, checks
 from opbuild._values import (
     FloatKind,
     FloatValue,
@@ -44,3 +46,28 @@ def constant(value: TypedValue, type: ir.Type | None = None, *, loc: _Location =
     A number given a shaped type fills it. Without a type, the value's own is used: i1, i64, f64 or the array's.
     """
     return call("arith.constant", loc, ip, result=type, value=value)
+
+
+@checks("arith.bitcast", "arith.ext*", "arith.trunc*", "arith.fpto?i", "arith.?itofp")
+@checks("arith.index_cast*", "arith.scaling_*")
+def _casts_are_ranked(draft: Draft) -> None:
+    """The verifier compares the two shapes without asking whether there are any."""
+    for field in ("in_", "out"):
+        if any(isinstance(type, ir.UnrankedTensorType) for type in draft.types(field)):
+            raise draft.refuse(field, f"expects a tensor to be ranked, got {draft.type(field)}")
+
+
+@checks("arith.select")
+def _a_shaped_condition_matches(draft: Draft) -> None:
+    condition = draft.type("condition")
+    if not isinstance(condition, ir.ShapedType):
+        return
+    if not condition.has_rank:
+        raise draft.refuse("condition", f"expects a tensor to be ranked, got {condition}")
+    for field in ("true_value", "false_value", "result"):
+        for type in draft.types(field):
+            if not isinstance(type, ir.ShapedType) or not type.has_rank or type.shape != condition.shape:
+                raise draft.refuse(field, f"expects the shape of the condition, {condition}, got {type}")
+
+
+audited("arith.*")

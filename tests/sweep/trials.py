@@ -1,0 +1,209 @@
+"""Tries recipes on one op, and checks all that opbuild promises about each outcome."""
+
+import inspect
+import re
+import sys
+from contextlib import suppress
+from random import Random
+
+import opbuild
+from opbuild import BuildError, VerificationError, _emit, _errors, _host, ir
+from opbuild._fields import ResultField
+from opbuild.dialects import builtin
+from tests.sweep.recipes import Block, Body, Drawer, Value
+
+# How far a recipe got.
+REFUSED, MALFORMED, REJECTED, BUILT = range(4)
+_GENERATED_CHECK = re.compile(r"#\d+ must be|failed to satisfy constraint|requires attribute|failed to verify")
+_EMITTED_PER_OP = 3
+
+
+class FromBody(Exception):
+    """What a body raises, and so the one exception but BuildError that may come out."""
+
+
+class Fault(Exception):
+    """opbuild broke a promise."""
+
+
+def sweep_op(spec, pool, seed, count, say):
+    """Calls `say("trying", recipe)` before each trial, and `say(outcome, detail)` after it."""
+    drawer = Drawer(spec, pool, Random(f"{seed} {spec.name}"))
+    best, furthest, built = [], REFUSED, 0
+    for _ in range(count):
+        if best and drawer.chance(0.75):
+            recipe = drawer.varied(*drawer.pick(best[-8:]))
+        else:
+            recipe = drawer.fresh()
+        if spoiled := drawer.chance(0.25):
+            recipe = drawer.spoiled(recipe)
+        trial = Trial(spec, recipe, drawer)
+        say("trying", trial.describe())
+        try:
+            reached, complaint = trial.run(emit=built < _EMITTED_PER_OP)
+        except Exception as error:
+            frame = inspect.trace(0)[-1]
+            say("fault", f"{type(error).__name__}: {_errors.shorten(error)} ({frame.filename}:{frame.lineno})")
+            continue
+        built += reached == BUILT
+        averted = "would crash" in complaint or "would hang" in complaint
+        say("averted" if averted else ("refused", "rejected", "rejected", "built")[reached], complaint)
+        if not spoiled and reached >= min(furthest, REJECTED):
+            best = [*best, (recipe, complaint)] if reached <= furthest else [(recipe, complaint)]
+            furthest = max(furthest, reached)
+
+
+class Trial:
+    def __init__(self, spec, recipe, drawer):
+        self.spec, self.recipe, self.drawer = spec, recipe, drawer
+        self.by_chain = "discardable_attribute" in recipe or drawer.chance(0.6)
+        self.in_function = drawer.chance(0.2 if "symbol" in spec.traits else 0.9)
+        self.values, self.view, self.outcome = [], None, None
+
+    def describe(self):
+        given = ", ".join(f"{name}={_show(argument)}" for name, argument in self.recipe.items())
+        return f"{'chain' if self.by_chain else 'function'} in a {'func' if self.in_function else 'module'}: {given}"
+
+    def run(self, emit):
+        """How far the recipe got, and the complaint that stopped it."""
+        with opbuild.module() as module:
+            try:
+                if self.in_function:
+                    opbuild.function(name="f")(lambda: self.attempt(module))
+                else:
+                    self.attempt(module)
+                if self.outcome[0] == BUILT and emit:
+                    _emit.serialize(module)
+            except BuildError as error:
+                if self.outcome is None:
+                    raise
+                if self.outcome[0] == BUILT:
+                    return BUILT, str(error)
+        return self.outcome
+
+    def attempt(self, module):
+        arguments = {name: self.realize(argument) for name, argument in self.recipe.items()}
+        before = self.state(module)
+        try:
+            made = self.chain(arguments) if self.by_chain else self.call(arguments)
+        except (BuildError, FromBody) as error:
+            if self.state(module) != before:
+                raise Fault(f"the IR changed, though the build failed: {error}") from None
+            if isinstance(error, BuildError) and not re.search(r"\w\.\w+: |^\w+: |MLIR", str(error)):
+                raise Fault(f"the error names no op: {error}") from None
+            deep = isinstance(error, VerificationError) and not _GENERATED_CHECK.search(str(error))
+            self.outcome = (
+                REJECTED if deep else MALFORMED if isinstance(error, VerificationError) else REFUSED,
+                str(error),
+            )
+            return
+        self.outcome = BUILT, ""
+        if isinstance(made, opbuild.View):
+            for name in made._spec.by_name:
+                with suppress(BuildError):
+                    getattr(made, name)
+            if self.drawer.chance(0.2):
+                with suppress(BuildError):
+                    str(made)
+
+    def state(self, module):
+        text = module.operation.get_asm(print_generic_op_form=True, assume_verified=True)
+        uses = [len(list(value.uses)) for value in self.values]
+        return text, uses, id(_host.active_insertion_point()), _host.active_location()
+
+    def chain(self, arguments):
+        builder = self.spec.builder()
+        place = {key: arguments.pop(key) for key in ("loc", "ip") if key in arguments}
+        if hasattr(builder, "infer_result") and self.drawer.chance(0.5):
+            builder = builder.infer_result()
+            arguments = {k: v for k, v in arguments.items() if not isinstance(self.spec.by_name.get(k), ResultField)}
+        for name in self.drawer.random.sample(list(arguments), len(arguments)):
+            given = arguments[name] if name == "discardable_attribute" else [arguments[name]]
+            builder = getattr(builder, name)(*given)
+        return builder.build(**place)
+
+    def call(self, arguments):
+        """A parameter that isn't named after a field gets one of the arguments that are left over."""
+        function = _function(self.spec)
+        parameters = inspect.signature(function).parameters
+        for shorthand in self.spec.mixed:
+            if shorthand.name not in arguments and self.drawer.chance(0.8):
+                arguments[shorthand.name] = self.realize(self.drawer.argument(shorthand))
+            arguments.pop(shorthand.dynamic.name, None)
+        named = {name if name in parameters else name.removeprefix("mixed_"): each for name, each in arguments.items()}
+        spare = [argument for name, argument in named.items() if name not in parameters]
+        positional, by_keyword = [], {}
+        for name, parameter in parameters.items():
+            required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+            if name not in named and not required and (name in ("loc", "ip") or not spare or self.drawer.chance(0.7)):
+                continue
+            argument = named[name] if name in named else self.guess(parameter, spare)
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional.append(argument)
+            elif parameter.kind is not parameter.VAR_POSITIONAL:
+                by_keyword[name] = argument
+        return function(*positional, **by_keyword)
+
+    def guess(self, parameter, spare):
+        annotation, drawer = str(parameter.annotation), self.drawer
+        if re.search(r"\bType\b", annotation) and "Sequence" not in annotation and drawer.chance(0.7):
+            return drawer.any_type()
+        if re.search(r"Sequence\[[\w.]*(Size|int)", annotation) and drawer.chance(0.7):
+            return drawer.integers()
+        return spare.pop(0) if spare else None
+
+    def realize(self, argument, depth=0):
+        """An argument with its stand-ins replaced by values, blocks and functions."""
+        if isinstance(argument, Value):
+            return self.value(argument)
+        if isinstance(argument, Block):
+            return opbuild.add_block(argument.types) if self.in_function else ir.InsertionPoint.current.block
+        if isinstance(argument, Body):
+            return self.body(argument)
+        if type(argument) is list and depth < 3:
+            return [self.realize(member, depth + 1) for member in argument]
+        return argument
+
+    def value(self, stand_in):
+        type = stand_in.type
+        if stand_in.constant is not None and str(type) in ("index", "i32", "i64"):
+            name, attributes = "arith.constant", {"value": ir.IntegerAttr.get(type, stand_in.constant)}
+        else:
+            name, attributes = "builtin.unrealized_conversion_cast", {}
+        self.values.append(ir.Operation.create(name, [type], [], attributes).result)
+        return self.values[-1]
+
+    def body(self, stand_in):
+        action, yields = stand_in.action, self.realize(stand_in.yields)
+
+        def body(*arguments):
+            # A use of outer values, which a failure has to take back.
+            builtin.unrealized_conversion_cast(yields if action in ("raises", "junk") else [], [ir.NoneType.get()])
+            if action == "raises":
+                raise FromBody
+            if action == "blocks":
+                opbuild.add_block(stand_in.types or [])
+            if action == "junk":
+                return self.drawer.pick(self.drawer.pool.junk)
+            return {"arguments": arguments, "first": arguments[:1], "last": arguments[-1:], "yields": yields}.get(
+                action
+            )
+
+        if action == "empty":
+            return opbuild.Region(stand_in.types)
+        function = (lambda a, b, c, d, e, f, g: None) if action == "arity" else body
+        return function if stand_in.types is None else opbuild.Region(stand_in.types, function)
+
+
+def _function(spec):
+    module = sys.modules[spec.builder.__module__]
+    name = re.sub(r"\W", "_", spec.name.partition(".")[2])
+    return next(getattr(module, each) for each in (name, f"{name}_", f"op_{name}") if each in module.__all__)
+
+
+def _show(argument, depth=0):
+    if isinstance(argument, Value):
+        return f"%{'' if argument.constant is None else argument.constant}:{argument.type}"
+    if isinstance(argument, list | tuple) and depth < 4:
+        return f"[{', '.join(_show(member, depth + 1) for member in argument)}]"
+    return str(argument) if isinstance(argument, ir.Type | ir.Attribute | ir.AffineMap) else _errors.describe(argument)
