@@ -70,7 +70,7 @@ def insert(operation: ir.Operation, site: Site) -> None:
     except IndexError:
         operation.erase()
         raise after_terminator(name) from None
-    if _host.CAN_ORDER:
+    if site.numbers:
         operation.is_before_in_block(operation)
 
 
@@ -149,12 +149,8 @@ def _finish(
     risky = plan.may_crash or (filler is not None and filler.unrehearsed)
     defers_parents = "defers_parents" in traits or (filler is not None and filler.defers_parents)
     # A terminator is checked against its parent, so it waits for that to be complete.
-    awaits_parent = (
-        "terminator" in traits
-        and not plan.spec.successors
-        and innermost is not None
-        and innermost.owner is not None
-        and (site is innermost or innermost.owner == site.block.owner.operation)
+    awaits_parent = "terminator" in traits and (
+        site.replaces_terminator or (not plan.spec.successors and _is_unfinished(site, innermost))
     )
     if not awaits_parent:
         for inspect in plan.spec.rules.inspects:
@@ -174,6 +170,13 @@ def _finish(
             _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
             plan.rehearsed.add(setting)
     verify(operation)
+
+
+def _is_unfinished(site: Site, innermost: Site | None) -> bool:
+    """Whether a site is in the region whose body is running."""
+    if innermost is None or innermost.owner is None:
+        return False
+    return site is innermost or innermost.owner == site.block.owner.operation
 
 
 def verify(operation: ir.Operation) -> None:

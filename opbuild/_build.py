@@ -16,7 +16,7 @@ from opbuild import _assembly, _spec
 from opbuild._diagnostics import rejection
 from opbuild._draft import INFER
 from opbuild._errors import DuplicateFieldError, Mismatch, blame
-from opbuild._host import CAN_ORDER, active_insertion_point, create, ir
+from opbuild._host import active_insertion_point, create, ir
 from opbuild._locations import locate
 from opbuild._plan import Plan
 from opbuild._site import CACHE_SIZE, Site, site_at, sites
@@ -73,7 +73,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
             if isinstance(error, IndexError):
                 raise _assembly.after_terminator(spec.name) from None
             raise
-        if CAN_ORDER:
+        if site.numbers:
             operation.is_before_in_block(operation)
     else:
         operation, plan = _assembly.assemble(plan, arguments, operands, nested, location, site)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import islice
 from types import ModuleType
@@ -188,3 +189,33 @@ def precedes(first: ir.Operation, second: ir.Operation, block: ir.Block) -> bool
         if operation.operation in (first, second):
             return operation.operation != second
     return True
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def address(operation: ir.Operation) -> int:
+    """What identifies an op. From MLIR 22 on, `hash` reads the op's contents, and so changes with its operands."""
+    capsule = cast("Any", operation)._CAPIPtr
+    return cast("int", _capsule_pointer(capsule, _capsule_name(capsule)))
+
+
+def following(operation: ir.Operation) -> Iterator[ir.Operation]:
+    """The ops after one in its block, each in constant time. The block must not change meanwhile."""
+    if hasattr(ir.InsertionPoint, "after"):
+        while (after := ir.InsertionPoint.after(operation).ref_operation) is not None:
+            yield (operation := after.operation)
+        return
+    # MLIR 19 iterates only from a block's start, but an iterator follows its next op to wherever that is moved.
+    location = operation.location
+    holder = create("builtin.module", [], [], None, None, 1, location, False, False)
+    block = holder.regions[0].blocks.append()
+    marker = create("builtin.module", [], [], None, None, 0, location, ir.InsertionPoint(block), False)
+    iterator = iter(block)
+    marker.move_after(operation)
+    next(iterator)
+    marker.erase()
+    yield from (each.operation for each in iterator)

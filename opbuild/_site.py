@@ -63,7 +63,7 @@ class Site:
 
     __slots__ = (
         *("block", "defers_parents", "depth", "held", "ip", "isolated", "keep", "known", "memo", "outer", "parent"),
-        *("owner", "strays", "unrehearsed", "watched"),
+        *("numbers", "owner", "replaces_terminator", "strays", "unrehearsed", "watched"),
     )
 
     def __init__(self, ip: ir.InsertionPoint, memo: Memo, parent: Site | None = None, keep: object = None) -> None:
@@ -72,7 +72,9 @@ class Site:
         self.known: dict[int, Typed] = {}
         self.held: list[ir.Value] = []
         self.depth: int = parent.depth + 1 if parent else 0
-        self.isolated = False
+        self.isolated = self.replaces_terminator = False
+        # Whether to number each new op: see `_host.CAN_ORDER`. In the middle of a block, that would renumber it all.
+        self.numbers = _host.CAN_ORDER and ip.ref_operation is None
         # The unfinished op whose region this is.
         self.owner: ir.Operation | None = None
         self.outer: Site | None = None

@@ -55,7 +55,7 @@ class View(Handle):
         return isinstance(other, View) and self._operation == other._operation
 
     def __hash__(self) -> int:
-        return hash(self._operation)
+        return hash(_host.address(self._operation))
 
     def __str__(self) -> str:
         return str(self.operation)
