@@ -1,0 +1,99 @@
+"""Reads a user's MLIR, as text or bytecode, into a verified Module. Bad input gets a BuildError, never a crash."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import sys
+from contextlib import nullcontext
+
+from opbuild import _rehearsal
+from opbuild._codecs.text import STRING
+from opbuild._diagnostics import explain
+from opbuild._errors import BuildError, VerificationError
+from opbuild._host import ir
+from opbuild._site import MAX_NESTING
+
+MAX_INPUT_BYTES = 2**30
+MAX_BRACKETS = 512  # within one another: the parser and the printer recurse on the C stack
+
+_BYTECODE = b"ML\xefR"
+_TOKEN = re.compile(rf"{STRING}|//[^\n]*|->|[<>]=|([\[({{<])|([\])}}>])".encode())
+
+
+def read_input(path: str) -> bytes:
+    """The contents of a file, or of the standard input if the path is `-`."""
+    data = bytearray()
+    try:
+        with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+            while len(data) <= MAX_INPUT_BYTES and (chunk := stream.read(2**24)):
+                data += chunk
+        _check_size(len(data), path)
+        return bytes(data)
+    except (OSError, ValueError) as error:
+        raise BuildError(f"can't read {_label(path)}: {getattr(error, 'strerror', None) or error}") from None
+    except MemoryError:
+        raise BuildError(f"can't read {_label(path)}: there is not enough memory") from None
+
+
+def parse_module(data: bytes, name: str, context: ir.Context) -> ir.Module:
+    """The module that text or bytecode holds. Errors call it `name`; its ops' own locations call it `-`."""
+    _check_size(len(data), name)
+    name = _label(name)
+    if not data.startswith(_BYTECODE):
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        _check_brackets(data, name)
+
+    def parse_and_print() -> None:
+        # Aliases can make a short text parse at once and then print without end.
+        ir.Module.parse(data, context).operation.get_asm(binary=True, assume_verified=True)
+
+    try:
+        _rehearsal.rehearse(parse_and_print, "reading it", seconds=5 + len(data) / 200_000)
+    except VerificationError as error:
+        raise BuildError(f"{name}: {error}".replace(", so the arguments are invalid", "")) from None
+    module = _parse(data, name, context)
+    check_nesting(module.operation, name)
+    return module
+
+
+def check_nesting(operation: ir.Operation, subject: str) -> None:
+    """Refuse an op whose regions are nested deeper than opbuild can build them."""
+    level = [operation]
+    for _ in range(MAX_NESTING + 1):
+        inner = (each.operation for outer in level for region in outer.regions for block in region for each in block)
+        level = [each for each in inner if len(each.regions)]
+    if level:
+        raise BuildError(f"{subject}: regions are nested more than {MAX_NESTING} deep, which is the limit")
+
+
+def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
+    try:
+        return ir.Module.parse(data, context)
+    except ir.MLIRError as error:
+        message = re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{name}:", explain(error, located=True))
+        raise BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}") from None
+    except UnicodeDecodeError:
+        # The bindings can't decode a message that quotes bytes which aren't UTF-8, so provoke it again without them.
+        if not data.startswith(_BYTECODE) and (plain := re.sub(rb"[\x80-\xff]", b"?", data)) != data:
+            parse_module(plain, name, context)
+        raise BuildError(f"{name}: MLIR rejects it, with a message that is not UTF-8") from None
+
+
+def _label(path: str) -> str:
+    return "<stdin>" if path == "-" else path
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_INPUT_BYTES:
+        raise BuildError(f"{_label(name)} has more than {MAX_INPUT_BYTES} bytes, which is the limit")
+
+
+def _check_brackets(data: bytes, name: str) -> None:
+    depth = 0
+    for token in _TOKEN.finditer(data):
+        if token.lastindex:
+            depth = depth + 1 if token.lastindex == 1 else max(depth - 1, 0)
+            if depth > MAX_BRACKETS:
+                line = data.count(b"\n", 0, token.start()) + 1
+                raise BuildError(f"{name}:{line}: brackets are nested more than {MAX_BRACKETS} deep, which is the limit")
