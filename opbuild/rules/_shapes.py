@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 from opbuild import types
 from opbuild._draft import Draft
-from opbuild._errors import BuildError, Mismatch, shorten
+from opbuild._errors import BuildError, Mismatch, MissingFieldError, shorten
 from opbuild._fields import AttributeField, MixedField, OperandField
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
@@ -24,6 +24,8 @@ _LIMIT = 2**63
 
 def ranked(draft: Draft, name: str) -> ir.ShapedType:
     """A field's type, which must have a rank."""
+    if not draft.has(name):
+        raise MissingFieldError(f"{draft.name}: missing {name}")
     type = draft.type(name)
     if not isinstance(type, ir.RankedTensorType | ir.MemRefType):
         raise draft.refuse(name, f"expects a ranked type, got {shorten(type)}")
@@ -97,19 +99,23 @@ def check_dimensions(draft: Draft, name: str, dimensions: Sequence[int], rank: i
         raise draft.refuse(name, f"expects distinct dimensions from 0 to {rank - 1}, got {shorten(list(dimensions))}")
 
 
-def check_constant_dimension(operation: ir.Operation) -> None:
-    """Refuse a `dim` whose index is a constant that its source has no dimension for."""
-    operands = operation.operands
-    producer = operands[1].owner
+def check_constant_dimension(op: str, source: object, index: object) -> None:
+    """Refuse a `dim` whose index is a constant that its source has no dimension for.
+
+    MLIR holds such an op valid, with undefined behaviour, so only the functions ask this and a builder can make it.
+    """
+    try:
+        type, producer = as_value(source).type, as_value(index).owner
+    except Mismatch:
+        return  # Building reports it.
     if isinstance(producer, ir.Block) or producer.operation.name not in ("arith.constant", "index.constant"):
         return
-    index, type = producer.operation.attributes["value"], operands[0].type
-    if isinstance(index, ir.IntegerAttr) and isinstance(type, ir.RankedTensorType | ir.MemRefType):
-        if not 0 <= index.value < type.rank:
-            raise BuildError(
-                f"{operation.name}: index expects a dimension of {shorten(type)}, "
-                f"from 0 to {type.rank - 1}, got the constant {index.value}"
-            )
+    constant = producer.operation.attributes["value"]
+    if not isinstance(constant, ir.IntegerAttr) or not isinstance(type, ir.RankedTensorType | ir.MemRefType):
+        return
+    if isinstance(constant.type, ir.IndexType) and not 0 <= constant.value < type.rank:
+        complaint = f"expects a dimension of {shorten(type)}, which has rank {type.rank}"
+        raise BuildError(f"{op}: index {complaint}, got the constant {constant.value}")
 
 
 def made(op: str, make: Callable[[], _Made]) -> _Made:

@@ -68,6 +68,9 @@ def check_slice(draft: Draft, whole: str, part: str) -> None:
             check_count(draft, name, len(entries), type.rank, f"dimension of {shorten(type)}")
     for dimension, (extent, offset, size, stride) in enumerate(zip(type.shape, *lists.values(), strict=True)):
         if offset == DYNAMIC:
+            if DYNAMIC not in (extent, size, stride) and (size - 1) * abs(stride) >= extent and size:
+                complaint = f"span more than the {extent} elements in dimension {dimension}"
+                raise draft.refuse("sizes", f"{complaint} of {shorten(type)}")
             continue
         if offset < 0:
             raise draft.refuse("offsets", f"can't be negative, got {offset} for dimension {dimension}")

@@ -5,12 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opbuild._build import call
+from opbuild._codecs.base import plain
 from opbuild._draft import Draft
-from opbuild._errors import BuildError, shorten
+from opbuild._errors import BuildError, Mismatch, blame, shorten
 from opbuild._host import ir
-from opbuild._rules import block_arguments, checks, completes, inspects, result_types
+from opbuild._rules import audited, block_arguments, checks, completes, result_types
 from opbuild._sizes import DYNAMIC
-from opbuild._values import HOLDERS, Body, Operand, Region, Size, TensorKind, TensorValue, as_value
+from opbuild._values import (
+    HOLDERS,
+    Body,
+    IndexKind,
+    IndexValue,
+    Operand,
+    Region,
+    Size,
+    TensorKind,
+    TensorValue,
+    as_value,
+    wrong,
+)
 from opbuild.rules import _shapes, _views
 from opbuild.rules._shapes import Location, Point, Shape, ranked, tensor_type
 
@@ -20,10 +33,10 @@ _DYNAMIC_SIZES = {
     "tensor.splat": ("dynamic_sizes", "aggregate"),
 }
 
+audited("tensor.*")
 checks("tensor.collapse_shape")(_views.check_collapse)
 checks("tensor.expand_shape")(_views.check_expand)
 completes("tensor.*_slice")(_views.default_strides)
-inspects("tensor.dim")(_shapes.check_constant_dimension)
 
 
 def _like(draft: Draft, source: str, shape: Shape, encoding: ir.Attribute | None = None) -> list[ir.Type]:
@@ -32,14 +45,17 @@ def _like(draft: Draft, source: str, shape: Shape, encoding: ir.Attribute | None
 
 @checks(*_DYNAMIC_SIZES)
 def _check_dynamic_sizes(draft: Draft) -> None:
-    sizes, result = _DYNAMIC_SIZES[draft.name]
-    if draft.has(result):
-        _shapes.check_dynamic_sizes(draft, sizes, result)
+    _shapes.check_dynamic_sizes(draft, *_DYNAMIC_SIZES[draft.name])
 
 
 @checks("tensor.extract")
 def _check_extract(draft: Draft) -> None:
     _shapes.check_indices(draft, "indices", "tensor")
+
+
+@result_types("tensor.extract")
+def _element(draft: Draft) -> list[ir.Type]:
+    return [ranked(draft, "tensor").element_type]
 
 
 @checks("tensor.insert")
@@ -193,6 +209,30 @@ def _scattered(draft: Draft) -> list[ir.Type]:
     return draft.types("dest")
 
 
+@checks("tensor.pack", "tensor.unpack")
+def _check_tiling(draft: Draft) -> None:
+    flat, packed = ("source", "dest") if draft.name == "tensor.pack" else ("dest", "source")
+    shape, tiled, tiles = ranked(draft, flat).shape, draft.value("inner_dims_pos"), draft.value("static_inner_tiles")
+    _shapes.check_dimensions(draft, "inner_dims_pos", tiled, len(shape))
+    _shapes.check_count(draft, "inner_tiles", len(tiles), len(tiled), "of inner_dims_pos")
+    if 0 in tiles:
+        raise draft.refuse("inner_tiles", f"expects positive sizes, got {_shapes.show(tiles)}")
+    if order := draft.value("outer_dims_perm"):
+        _shapes.check_dimensions(draft, "outer_dims_perm", order, len(shape))
+        _shapes.check_count(draft, "outer_dims_perm", len(order), len(shape), f"dimension of {flat}")
+    _shapes.check_element(draft, "dest", ranked(draft, "dest").element_type, "source")
+    # The outer sizes may be more than the tiles need, and MLIR checks that they are no less.
+    _shapes.check_shape(draft, packed, [DYNAMIC] * len(shape) + tiles, "tiling gives")
+
+
+def dim(
+    source: Operand[TensorKind], index: Operand[IndexKind], *, loc: Location = None, ip: Point = None
+) -> IndexValue:
+    """Build `tensor.dim`: the size of one dimension. A constant index must be below the rank."""
+    _shapes.check_constant_dimension("tensor.dim", source, index)
+    return call("tensor.dim", loc, ip, source=source, index=index)
+
+
 def empty(
     sizes: Sequence[Size],
     element_type: ir.Type,
@@ -250,19 +290,25 @@ def pad(
     The padding is a value, a number of the element type, or a body that takes an index for each dimension.
     """
 
-    def constant_body(*_: ir.Value) -> ir.Value:
-        element = ir.ShapedType(as_value(source).type).element_type
-        if isinstance(padding_value, (ir.Value, *HOLDERS)):
-            if (got := _shapes.operand_type("tensor.pad", "padding_value", padding_value)) != element:
-                complaint = f"expects the element type of source, {shorten(element)}, got {shorten(got)}"
-                raise BuildError(f"tensor.pad: padding_value {complaint}")
-            return as_value(padding_value)
-        try:
-            return call("arith.constant", loc, None, result=element, value=padding_value)
-        except BuildError as error:
-            complaint = str(error).removeprefix("arith.constant: ").removeprefix("value ")
-            raise BuildError(f"tensor.pad: padding_value {complaint}") from None
+    def uniform(*_: ir.Value) -> ir.Value:
+        return _padding(padding_value, ir.ShapedType(as_value(source).type).element_type, loc)
 
-    region = padding_value if callable(padding_value) or isinstance(padding_value, Region) else constant_body
+    region = padding_value if callable(padding_value) or isinstance(padding_value, Region) else uniform
     fields = {"source": source, "mixed_low": low, "mixed_high": high, "nofold": nofold}
     return call("tensor.pad", loc, ip, result=result, region=region, **fields)
+
+
+def _padding(given: object, element: ir.Type, loc: Location) -> ir.Value:
+    with blame("tensor.pad: padding_value"):
+        if isinstance(given, (ir.Value, *HOLDERS)):
+            if (value := as_value(given)).type != element:
+                raise Mismatch(f"expects the element type of source, {shorten(element)}, got {shorten(value.type)}")
+            return value
+        if not isinstance(plain(given), int | float):
+            raise wrong("a value, a number or a function of the indices", given)
+        if not isinstance(element, ir.IntegerType | ir.IndexType | ir.FloatType | ir.VectorType):
+            raise wrong(f"a value, as no number is of type {shorten(element)}", given)
+        try:
+            return call("arith.constant", loc, None, result=element, value=given)
+        except BuildError as error:
+            raise Mismatch(str(error).removeprefix("arith.constant: ").removeprefix("value ")) from None

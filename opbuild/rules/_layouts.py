@@ -1,0 +1,89 @@
+"""The strides and offsets of memrefs, and of the views that are taken of them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from opbuild import attributes, types
+from opbuild._draft import Draft
+from opbuild._errors import shorten
+from opbuild._host import ir
+from opbuild._rehearsal import rehearse
+from opbuild._sizes import DYNAMIC
+from opbuild.rules._shapes import Shape, conflict, made, product, show, total
+
+
+class Layout(NamedTuple):
+    strides: Shape
+    offset: int
+
+
+def check_computable(draft: Draft) -> None:
+    """Refuse any memref of an op that MLIR would abort on while working out its strides."""
+    for name, group in draft.typed.items():
+        for type in group:
+            if isinstance(type, ir.MemRefType):
+                product(draft, [size for size in type.shape if size > 0])
+                # MLIR's simplifier asserts on some maps, and only running it tells which.
+                if isinstance(type.layout, ir.AffineMapAttr) and not is_identity(type):
+                    rehearse(type.get_strides_and_offset, f"{draft.name}: working out the strides of {name}")
+
+
+def of(draft: Draft, name: str) -> Layout:
+    """The layout of a field, which must be a strided memref. `check_computable` comes first."""
+    type = ir.MemRefType(draft.type(name))
+    try:
+        return Layout(*type.get_strides_and_offset())
+    except RuntimeError:
+        raise draft.refuse(name, f"expects a memref with a strided layout, got {shorten(type)}") from None
+
+
+def is_identity(type: ir.MemRefType) -> bool:
+    """Whether MLIR takes a layout for the default, as it does `strided<[1]>`."""
+    return list(type.affine_map.results) == [ir.AffineDimExpr.get(each) for each in range(type.rank)]
+
+
+def viewed(draft: Draft, source: str, shape: Shape, layout: Layout | None) -> ir.MemRefType:
+    """A memref type with the elements and the memory space of a field. No layout means the default one."""
+    type = draft.type(source)
+    memref = type if isinstance(type, ir.MemRefType) else ir.UnrankedMemRefType(type)
+
+    def make() -> ir.MemRefType:
+        strided = None if layout is None else attributes.strided(*layout)
+        return types.memref(shape, memref.element_type, strided, memref.memory_space)
+
+    return made(draft.name, make)
+
+
+def _times(draft: Draft, one: int, other: int) -> int:
+    return 0 if 0 in (one, other) else product(draft, (one, other))
+
+
+def sliced(draft: Draft, source: Layout, offsets: Shape, steps: Shape) -> Layout:
+    skipped = [_times(draft, *pair) for pair in zip(offsets, source.strides, strict=True)]
+    strides = [_times(draft, *pair) for pair in zip(steps, source.strides, strict=True)]
+    return Layout(strides, total(draft, [source.offset, *skipped]))
+
+
+def expanded(draft: Draft, source: Layout, groups: list[list[int]], shape: Shape) -> Layout:
+    strides = [1] * len(shape)
+    for group, stride in zip(groups, source.strides, strict=True):
+        strides[group[-1]] = stride
+        for dimension in reversed(group[1:]):
+            strides[dimension - 1] = _times(draft, strides[dimension], shape[dimension])
+    return Layout(strides, source.offset)
+
+
+def collapsed(draft: Draft, source: Layout, groups: list[list[int]], shape: Shape) -> Layout:
+    strides = []
+    for group in groups:
+        # The stride of a dimension of size 1 means nothing, and a dynamic size may turn out to be 1.
+        inner = next((each for each in reversed(group) if shape[each] != 1), group[0])
+        stride = DYNAMIC if shape[inner] == DYNAMIC and inner != group[0] else source.strides[inner]
+        strides.append(stride)
+        for dimension in reversed(group[:-1]):
+            stride = _times(draft, stride, shape[dimension + 1])
+            if shape[dimension] != 1 and conflict(stride, source.strides[dimension]):
+                complaint = f"joins the dimensions {group}, which aren't contiguous"
+                raise draft.refuse("reassociation", f"{complaint}: the strides of src are {show(source.strides)}")
+    return Layout(strides, source.offset)

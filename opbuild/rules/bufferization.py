@@ -1,0 +1,113 @@
+"""The rules of the bufferization dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import overload
+
+from opbuild import types
+from opbuild._build import call
+from opbuild._codecs.aliases import AnyAttribute
+from opbuild._draft import Draft
+from opbuild._errors import BuildError, shorten
+from opbuild._host import ir
+from opbuild._rules import audited, checks, result_types
+from opbuild._values import IndexKind, Operand, Size, TensorKind, TensorValue
+from opbuild.rules import _shapes
+from opbuild.rules._shapes import Location, Point
+
+audited("bufferization.*")
+
+
+@checks("bufferization.alloc_tensor")
+def _check_alloc_tensor(draft: Draft) -> None:
+    if draft.has("copy"):
+        _shapes.ranked(draft, "copy")
+        if draft.types("dynamic_sizes"):
+            raise draft.refuse("dynamic_sizes", "must be empty, as copy gives the sizes")
+    else:
+        _shapes.check_dynamic_sizes(draft, "dynamic_sizes", "result")
+
+
+@result_types("bufferization.clone")
+def _cloned(draft: Draft) -> list[ir.Type]:
+    return draft.types("input")
+
+
+@checks("bufferization.dealloc")
+def _check_dealloc(draft: Draft) -> None:
+    _shapes.check_count(draft, "conditions", len(draft.types("conditions")), len(draft.types("memrefs")), "memref")
+
+
+@result_types("bufferization.dealloc")
+def _updated_conditions(draft: Draft) -> list[ir.Type]:
+    return [types.i1()] * len(draft.types("retained"))
+
+
+@result_types("bufferization.materialize_in_destination")
+def _materialized(draft: Draft) -> list[ir.Type]:
+    return [type for type in draft.types("dest") if isinstance(type, TensorKind)]
+
+
+@result_types("bufferization.to_buffer", "bufferization.to_memref")
+def _buffer(draft: Draft) -> list[ir.Type]:
+    """A buffer with the default layout and memory space."""
+    tensor = draft.type("tensor")
+    if isinstance(tensor, ir.RankedTensorType):
+        return [_shapes.made(draft.name, lambda: types.memref(tensor.shape, tensor.element_type))]
+    if isinstance(tensor, ir.UnrankedTensorType):
+        return [_shapes.made(draft.name, lambda: types.unranked_memref(tensor.element_type))]
+    raise draft.refuse("tensor", f"expects a tensor, got {shorten(tensor)}")
+
+
+@result_types("bufferization.to_tensor")
+def _tensor(draft: Draft) -> list[ir.Type]:
+    buffer = draft.type("buffer")
+    if isinstance(buffer, ir.MemRefType):
+        return [_shapes.tensor_type(draft.name, buffer.shape, buffer.element_type)]
+    if isinstance(buffer, ir.UnrankedMemRefType):
+        return [_shapes.made(draft.name, lambda: types.unranked_tensor(buffer.element_type))]
+    raise draft.refuse("buffer", f"expects a memref, got {shorten(buffer)}")
+
+
+@overload
+def alloc_tensor(
+    sizes: Sequence[Size],
+    element_type: ir.Type,
+    *,
+    encoding: ir.Attribute | None = None,
+    size_hint: Operand[IndexKind] | None = None,
+    memory_space: AnyAttribute | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> TensorValue: ...
+@overload
+def alloc_tensor(
+    *,
+    copy: Operand[TensorKind],
+    size_hint: Operand[IndexKind] | None = None,
+    memory_space: AnyAttribute | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> TensorValue: ...
+def alloc_tensor(
+    sizes: Sequence[Size] | None = None,
+    element_type: ir.Type | None = None,
+    *,
+    copy: Operand[TensorKind] | None = None,
+    encoding: ir.Attribute | None = None,
+    size_hint: Operand[IndexKind] | None = None,
+    memory_space: AnyAttribute | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> TensorValue:
+    """Build `bufferization.alloc_tensor`, from sizes and an element type, or as a `copy` of a tensor."""
+    name = "bufferization.alloc_tensor"
+    if copy is None:
+        result, dynamic = _shapes.sized_tensor(name, sizes, element_type, encoding)
+    elif sizes is None and element_type is None and encoding is None:
+        result, dynamic = _shapes.operand_type(name, "copy", copy), []
+    else:
+        raise BuildError(f"{name}: copy gives the type, so sizes, element_type and encoding must be left out")
+    fields = {"dynamic_sizes": dynamic, "copy": copy, "size_hint": size_hint, "memory_space": memory_space}
+    return call(name, loc, ip, result=result, **fields)

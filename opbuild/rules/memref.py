@@ -1,0 +1,242 @@
+"""The rules of the memref dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from opbuild import types
+from opbuild._build import call
+from opbuild._codecs import codec
+from opbuild._codecs.aliases import AffineMapLike, ElementsValue
+from opbuild._draft import Draft
+from opbuild._errors import BuildError, blame, shorten
+from opbuild._host import ir
+from opbuild._rules import (
+    audited,
+    block_arguments,
+    checks,
+    completes,
+    rehearsed,
+    result_types,
+    results_from_body,
+)
+from opbuild._sizes import DYNAMIC
+from opbuild._values import IndexKind, IndexValue, MemRefKind, MemRefValue, Operand, Size, wrong
+from opbuild.rules import _layouts, _shapes, _views
+from opbuild.rules._layouts import Layout, viewed
+from opbuild.rules._shapes import Location, Point, ranked
+
+if TYPE_CHECKING:
+    from opbuild.dialects.memref import GlobalOperation
+
+_READ_STRIDES = (
+    *("memref.cast", "memref.collapse_shape", "memref.expand_shape", "memref.extract_strided_metadata"),
+    *("memref.reinterpret_cast", "memref.subview", "memref.transpose"),
+)
+_DYNAMIC_SIZES = {
+    "memref.alloc": ("dynamic_sizes", "memref"),
+    "memref.alloca": ("dynamic_sizes", "memref"),
+    "memref.realloc": ("dynamic_result_size", "result"),
+    "memref.view": ("sizes", "result"),
+}
+
+audited("memref.*")
+# Its verifier reads the first result of whatever op holds it.
+rehearsed("memref.atomic_yield")
+checks(*_READ_STRIDES)(_layouts.check_computable)
+checks("memref.collapse_shape")(_views.check_collapse)
+checks("memref.expand_shape")(_views.check_expand)
+completes("memref.subview")(_views.default_strides)
+
+
+@checks(*_DYNAMIC_SIZES)
+def _check_dynamic_sizes(draft: Draft) -> None:
+    _shapes.check_dynamic_sizes(draft, *_DYNAMIC_SIZES[draft.name])
+
+
+@checks("memref.load", "memref.store", "memref.prefetch", "memref.atomic_rmw", "memref.generic_atomic_rmw")
+def _check_access(draft: Draft) -> None:
+    _shapes.check_indices(draft, "indices", "memref")
+    if draft.has("value"):
+        _shapes.check_element(draft, "value", draft.type("value"), "memref")
+
+
+@result_types("memref.load", "memref.generic_atomic_rmw")
+def _element(draft: Draft) -> list[ir.Type]:
+    return [ranked(draft, "memref").element_type]
+
+
+@block_arguments("memref.generic_atomic_rmw")
+def _current_element(draft: Draft, region: str) -> list[ir.Type]:
+    return _element(draft)
+
+
+@results_from_body("memref.alloca_scope")
+def _returned(yielded: list[ir.Type]) -> list[ir.Type]:
+    return yielded
+
+
+@result_types("memref.collapse_shape")
+def _collapsed(draft: Draft) -> list[ir.Type]:
+    source, layout = ir.MemRefType(draft.type("src")), None
+    if not _layouts.is_identity(source):
+        layout = _layouts.collapsed(draft, _layouts.of(draft, "src"), draft.value("reassociation"), source.shape)
+    return [viewed(draft, "src", _views.grouped(draft, source.shape), layout)]
+
+
+@result_types("memref.expand_shape")
+def _expanded(draft: Draft) -> list[ir.Type]:
+    shape, layout = draft.value("static_output_shape"), None
+    if not _layouts.is_identity(ir.MemRefType(draft.type("src"))):
+        layout = _layouts.expanded(draft, _layouts.of(draft, "src"), draft.value("reassociation"), shape)
+    return [viewed(draft, "src", shape, layout)]
+
+
+@checks("memref.subview")
+def _check_subview(draft: Draft) -> None:
+    _views.check_slice(draft, "source", "result")
+    if draft.has("result"):
+        _sliced(draft)
+        _layouts.of(draft, "result")
+
+
+@result_types("memref.subview")
+def _sliced(draft: Draft) -> list[ir.Type]:
+    offsets, sizes, strides = (draft.value(f"static_{name}") for name in ("offsets", "sizes", "strides"))
+    return [viewed(draft, "source", sizes, _layouts.sliced(draft, _layouts.of(draft, "source"), offsets, strides))]
+
+
+@checks("memref.reinterpret_cast")
+def _check_reinterpret_cast(draft: Draft) -> None:
+    offsets, sizes, strides = (draft.value(f"static_{name}") for name in ("offsets", "sizes", "strides"))
+    if len(offsets) != 1:
+        raise draft.refuse("offsets", f"expects a list of one offset, got {len(offsets)}")
+    if DYNAMIC < offsets[0] < 0:
+        raise draft.refuse("offsets", f"can't be negative, got {offsets[0]}")
+    _shapes.check_count(draft, "strides", len(strides), len(sizes), "size")
+    if draft.has("result"):
+        _shapes.check_shape(draft, "result", sizes, "the sizes are")
+        _layouts.of(draft, "result")
+
+
+@result_types("memref.reinterpret_cast")
+def _reinterpreted(draft: Draft) -> list[ir.Type]:
+    layout = Layout(draft.value("static_strides"), draft.value("static_offsets")[0])
+    return [viewed(draft, "source", draft.value("static_sizes"), layout)]
+
+
+def _permutation(draft: Draft) -> list[int]:
+    source, permutation = ranked(draft, "in_"), draft.value("permutation")
+    dimensions = [ir.AffineDimExpr.get(each) for each in range(source.rank)]
+    order = [dimensions.index(each) if each in dimensions else -1 for each in permutation.results]
+    if permutation.n_symbols or permutation.n_dims != source.rank or sorted(order) != list(range(source.rank)):
+        complaint = f"expects a permutation of the {source.rank} dimensions of {shorten(source)}"
+        raise draft.refuse("permutation", f"{complaint}, got {shorten(permutation)}")
+    return order
+
+
+@checks("memref.transpose")
+def _check_transpose(draft: Draft) -> None:
+    if draft.has("result"):
+        expected = ir.MemRefType(_transposed(draft)[0])
+        _shapes.check_shape(draft, "result", expected.shape, "permutation gives", exact=True)
+        _layouts.of(draft, "result")
+
+
+@result_types("memref.transpose")
+def _transposed(draft: Draft) -> list[ir.Type]:
+    order, shape, (strides, offset) = _permutation(draft), ranked(draft, "in_").shape, _layouts.of(draft, "in_")
+    return [viewed(draft, "in_", [shape[each] for each in order], Layout([strides[each] for each in order], offset))]
+
+
+@checks("memref.extract_strided_metadata")
+def _check_strided(draft: Draft) -> None:
+    _layouts.of(draft, "source")
+
+
+@checks("memref.global")
+def _check_global(draft: Draft) -> None:
+    initial = draft.attribute("initial_value")
+    if initial is not None and isinstance(initial.type, ir.VectorType | ir.MemRefType):
+        raise draft.refuse("initial_value", f"expects the elements of a tensor, got those of {shorten(initial.type)}")
+
+
+def dim(
+    source: Operand[MemRefKind], index: Operand[IndexKind], *, loc: Location = None, ip: Point = None
+) -> IndexValue:
+    """Build `memref.dim`: the size of one dimension. A constant index must be below the rank."""
+    _shapes.check_constant_dimension("memref.dim", source, index)
+    return call("memref.dim", loc, ip, source=source, index=index)
+
+
+def alloc(
+    sizes: Sequence[Size],
+    element_type: ir.Type,
+    *,
+    layout: AffineMapLike | None = None,
+    memory_space: ir.Attribute | int | None = None,
+    symbol_operands: Sequence[Operand[IndexKind]] = (),
+    alignment: int | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> MemRefValue:
+    """Build `memref.alloc`. Each size is an integer, or an index value for a dynamic dimension.
+
+    `layout` and `memory_space` are as for `types.memref`, and `symbol_operands` bind the layout's symbols.
+    """
+    fields = _allocation("memref.alloc", sizes, element_type, layout, memory_space)
+    return call("memref.alloc", loc, ip, **fields, symbol_operands=symbol_operands, alignment=alignment)
+
+
+def alloca(
+    sizes: Sequence[Size],
+    element_type: ir.Type,
+    *,
+    layout: AffineMapLike | None = None,
+    memory_space: ir.Attribute | int | None = None,
+    symbol_operands: Sequence[Operand[IndexKind]] = (),
+    alignment: int | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> MemRefValue:
+    """Build `memref.alloca`, which takes what `alloc` does and allocates on the stack."""
+    fields = _allocation("memref.alloca", sizes, element_type, layout, memory_space)
+    return call("memref.alloca", loc, ip, **fields, symbol_operands=symbol_operands, alignment=alignment)
+
+
+def global_(
+    sym_name: str,
+    type: ir.Type,
+    *,
+    sym_visibility: str | None = None,
+    initial_value: ElementsValue | None = None,
+    constant: bool = False,
+    alignment: int | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> GlobalOperation:
+    """Build `memref.global`. Its initial value is a number that fills it, nested lists, an array or an attribute.
+
+    `attributes.unit()` leaves it uninitialized, and with no initial value it is defined elsewhere.
+    """
+    if initial_value is not None and not isinstance(initial_value, ir.Attribute):
+        if not isinstance(type, ir.MemRefType) or not type.has_static_shape:
+            raise BuildError(f"memref.global: type {wrong('a memref type of static shape', type)}")
+        elements, tensor = (
+            codec(("elements", None)),
+            _shapes.tensor_type("memref.global", type.shape, type.element_type),
+        )
+        with blame("memref.global: initial_value"), type.context:
+            initial_value = elements.make(elements.check(initial_value), tensor)
+    fields = {"sym_name": sym_name, "type": type, "sym_visibility": sym_visibility, "initial_value": initial_value}
+    return call("memref.global", loc, ip, **fields, constant=constant, alignment=alignment)
+
+
+def _allocation(
+    op: str, sizes: object, element_type: object, layout: AffineMapLike | None, space: ir.Attribute | int | None
+) -> dict[str, object]:
+    shape, dynamic, element = _shapes.split_sizes(op, sizes, element_type)
+    with element.context:
+        type = _shapes.made(op, lambda: types.memref(shape, element, layout, space))
+    return {"memref": type, "dynamic_sizes": dynamic}
