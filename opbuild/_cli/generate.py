@@ -91,8 +91,8 @@ def _read(options: argparse.Namespace) -> list[Dialect]:
 
 
 def _from_tensorflow(options: argparse.Namespace) -> tuple[dict[str, str], str]:
-    from opbuild.codegen import opdef
-
     if options.files or options.includes or options.dialects or options.tblgen or options.upstream is not None:
         raise BuildError("--tensorflow can't be combined with .td files, -I, --dialect, --upstream or --tblgen")
+    from opbuild.codegen import opdef
+
     return opdef.generate(Path(options.tensorflow) if options.tensorflow else None), "TensorFlow's ops"

@@ -1,0 +1,134 @@
+"""Print an op's fields, its function's signature and a builder chain to copy."""
+
+from __future__ import annotations
+
+import argparse
+import enum
+import inspect
+import re
+import sys
+import textwrap
+import typing
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from opbuild._errors import BuildError, describe
+
+if TYPE_CHECKING:
+    from opbuild._spec import Spec
+
+# From generated code's private aliases to the names that a user would write, in order.
+_SPELLINGS = {
+    r"\b_(rt|t|te|b)\.": "",
+    r"\b_ir\.": "ir.",
+    r"\b_\w*Kind\b": "K",
+    r"\b(?:Operand|ir\.Value)\[(Tensor|MemRef|Vector|Index|Integer|Float)Kind\]": r"\1Value",
+    r"\b_(?=[A-Z])": "",
+    r"\bListOf\b": "list",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("op", help="the op's name, such as tensor.pad")
+
+
+def run(options: argparse.Namespace) -> int:
+    from opbuild import _spec
+    from opbuild._cli import _catalogue
+
+    spec = _spec.find(options.op)
+    if spec is None:
+        known = [name for path in _catalogue.dialects().values() for name, _ in _catalogue.ops(path)]
+        raise BuildError(f"there is no op {describe(options.op)}; {_catalogue.suggest(options.op, known)}")
+    sections = (_heading(spec), _fields(spec), _function(spec), _chain(spec))
+    print("\n\n".join("\n".join(lines) for lines in sections))
+    return 0
+
+
+def _heading(spec: Spec) -> Iterator[str]:
+    yield spec.name
+    yield from (inspect.getdoc(spec.view) or "").split("\n\n")[1:]
+    for version in spec.differs_on:
+        yield f"On MLIR {version} this op is absent or different."
+
+
+def _fields(spec: Spec) -> Iterator[str]:
+    yield "Fields:" if spec.fields else "Fields: none"
+    fields = (*spec.fields, *spec.mixed)
+    width = max((len(field.name) for field in fields), default=0)
+    margin = " " * (width + 4)
+    for field in fields:
+        setter = getattr(spec.builder, field.name)
+        absent = "".join(f" Not on MLIR {version}." for version in field.differs_on)
+        yield f"  {field.name:<{width}}  {inspect.getdoc(setter) or ''}{absent}"
+        yield f"{margin}Takes {_plain(setter.__annotations__[field.name])}"
+        for kind in _enums(getattr(field, "form", ())):
+            members = f"{_module(spec)}.{kind.__name__} has {', '.join(kind.__members__)}"
+            yield from textwrap.wrap(members, 120, initial_indent=margin, subsequent_indent=margin)
+    if hasattr(spec.builder, "infer_result"):
+        yield "  .infer_result() may stand in for the result types."
+
+
+def _enums(form: tuple[object, ...]) -> Iterator[enum.EnumType]:
+    for part in form:
+        if isinstance(part, tuple):
+            yield from _enums(part)
+        elif isinstance(part, enum.EnumType):
+            yield part
+
+
+def _function(spec: Spec) -> Iterator[str]:
+    from opbuild.codegen import names
+
+    name = names.Scope().claim(names.identifier(spec.name.partition(".")[2], "op_"))
+    function: Callable[..., object] = getattr(sys.modules[spec.builder.__module__], name)
+    yield "Function:"
+    overloads = typing.get_overloads(function)
+    for each in overloads or [function]:
+        signature = inspect.signature(each)
+        parameters = _parameters(signature)
+        listed = ", ".join(parameters) if overloads else "".join(f"\n      {each}," for each in parameters) + "\n  "
+        yield f"  {_module(spec)}.{name}({listed}) -> {_plain(signature.return_annotation)}"
+
+
+def _parameters(signature: inspect.Signature) -> Iterator[str]:
+    starred = False
+    for parameter in signature.parameters.values():
+        if parameter.kind is parameter.KEYWORD_ONLY and not starred:
+            yield "*"
+        starred |= parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_POSITIONAL)
+        # Every function has these two.
+        yield f"{parameter.name}=None" if parameter.name in ("loc", "ip") else _declaration(parameter)
+
+
+def _declaration(parameter: inspect.Parameter) -> str:
+    from opbuild import Region
+
+    bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
+    default = (
+        "Region()" if isinstance(parameter.default, Region) else repr(parameter.default).replace("Ellipsis", "...")
+    )
+    return f"{bare}: {_plain(parameter.annotation)}{'' if parameter.default is parameter.empty else f' = {default}'}"
+
+
+def _chain(spec: Spec) -> Iterator[str]:
+    yield "Builder:"
+    yield f"  from opbuild.dialects import {_module(spec)}\n"
+    yield f"  op = (\n      {_module(spec)}.{spec.builder.__name__}()"
+    for field in spec.fields:
+        if field.required:
+            suffix = ("_types" if field.arity == "variadic" else "_type") if field in spec.results else ""
+            argument = f"{field.name.rstrip('_').replace('results', 'result')}{suffix}" if suffix else field.name
+            yield f"      .{field.name}({argument})"
+    yield "      .build()\n  )"
+
+
+def _module(spec: Spec) -> str:
+    return spec.builder.__module__.rpartition(".")[2]
+
+
+def _plain(annotation: object) -> str:
+    text = str(annotation)
+    for private, public in _SPELLINGS.items():
+        text = re.sub(private, public, text)
+    return text
