@@ -22,7 +22,8 @@ from tests.sweep.trials import sweep_op
 OUTCOMES = ("refused", "rejected", "averted", "built", "fault")
 LEGEND = """refused: by opbuild's own checks; rejected: by MLIR's verifier; averted: a rehearsal showed that MLIR would
 crash; fault: a signal, a hang, another exception, or a failure that changed the IR"""
-_TRIAL_SECONDS = 120
+_TRIAL_SECONDS = 60
+_MAX_RESTARTS = 4
 _MEMORY_BYTES = 4 << 30
 
 
@@ -42,23 +43,33 @@ def forked(action):
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         said.seek(0)
         errors.seek(0)
-        return [json.loads(line) for line in said], code, errors.read().decode(errors="replace").strip()[-400:]
+        return [json.loads(line) for line in said], code, errors.read().decode(errors="replace").strip()[-200:]
 
 
 def run_op(spec, pool, options):
     """Sweep an op in a process of its own, print its findings, and return its count of each outcome."""
+
+    rehearsed, skipped = set(), {}
 
     def action(say):
         def watched(*message):
             signal.alarm(_TRIAL_SECONDS)
             say(*message)
 
-        sweep_op(spec, pool, options.seed, options.count, watched)
+        sweep_op(spec, pool, options.seed, options.count, watched, rehearsed, skipped)
 
-    messages, code, errors = forked(action)
-    if code:
+    # A rehearsal costs fifty trials. So the op runs without, and again with one for each trial that killed the process.
+    while True:
+        messages, code, errors = forked(action)
+        number = sum(outcome == "trying" for outcome, _ in messages) - 1
         cause = "hang" if code == -signal.SIGALRM else signal.Signals(-code).name if code < 0 else "exit"
-        messages.append(["fault", f"{cause}: {errors}"])
+        if code > 0 or (code and number in skipped):
+            messages.append(["fault", f"{cause}: {errors}"])
+        if code >= 0 or number in skipped:
+            break
+        if number in rehearsed:
+            skipped[number] = f"{cause}: {errors}"
+        rehearsed.update(range(number, options.count) if len(rehearsed) >= _MAX_RESTARTS else [number])
     counts, findings, recipe = Counter(), {}, ""
     for outcome, detail in messages:
         if outcome == "trying":

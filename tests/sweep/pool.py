@@ -1,4 +1,5 @@
 """The types, attributes and junk that the sweep draws from."""
+# ruff: noqa: SIM905  # as lists of strings, the tables would take a line for each entry
 
 import math
 import re
@@ -14,7 +15,9 @@ memref<4x4xf32,strided<[1,4]>> memref<4x4xf32,#gpu.address_space<workgroup>>
 memref<4x4xf32,affine_map<(i,j)->(j,i)>> memref<4x4xf32,affine_map<(i,j)->(i)>> tensor<4xf32,"encoding">
 vector<[16]x[16]xi8> vector<[8]x[8]xi16> vector<[4]x[4]xf32> vector<[4]x[4]xi32> vector<[2]x[2]xf64> vector<[16]xi8>
 vector<[16]xi1> vector<[8]xi16> vector<[8]xf16> vector<[8]xi1> vector<32xi8> vector<32xbf16> vector<32xf32>
-vector<2x!llvm.ptr> tensor<4x!quant.uniform<i8:f32,0.5>> tensor<4611686018427387904x4xf32>""".split()
+vector<2x!llvm.ptr> tensor<4x!quant.uniform<i8:f32,0.5>> tensor<4611686018427387904x4xf32>
+memref<4611686018427387904x4x4xf32> vector<4611686018427387904x4xf32> vector<4xi0>
+memref<2xf32,affine_map<(i)[s]->((i)ceildiv(s)+i*s+8)>>""".split()
 _SHAPES = {
     "tensor": ("", "*x", "0x", "1x", "4x", "?x", "2x4x", "4x2x", "4x4x", "?x?x", "2x4x4x", "1x4x4x2x", "1x2x2x2x2x"),
     "memref": ("", "*x", "4x", "?x", "2x4x", "4x4x", "?x?x", "2x4x4x"),

@@ -7,7 +7,7 @@ from contextlib import suppress
 from random import Random
 
 import opbuild
-from opbuild import BuildError, VerificationError, _emit, _errors, _host, ir
+from opbuild import BuildError, VerificationError, _emit, _errors, _host, _rehearsal, ir
 from opbuild._fields import ResultField
 from opbuild.dialects import builtin
 from tests.sweep.recipes import Block, Body, Drawer, Value
@@ -15,7 +15,6 @@ from tests.sweep.recipes import Block, Body, Drawer, Value
 # How far a recipe got.
 REFUSED, MALFORMED, REJECTED, BUILT = range(4)
 _GENERATED_CHECK = re.compile(r"#\d+ must be|failed to satisfy constraint|requires attribute|failed to verify")
-_EMITTED_PER_OP = 3
 
 
 class FromBody(Exception):
@@ -26,26 +25,31 @@ class Fault(Exception):
     """opbuild broke a promise."""
 
 
-def sweep_op(spec, pool, seed, count, say):
-    """Calls `say("trying", recipe)` before each trial, and `say(outcome, detail)` after it."""
-    drawer = Drawer(spec, pool, Random(f"{seed} {spec.name}"))
-    best, furthest, built = [], REFUSED, 0
-    for _ in range(count):
-        if best and drawer.chance(0.75):
-            recipe = drawer.varied(*drawer.pick(best[-8:]))
-        else:
-            recipe = drawer.fresh()
+def sweep_op(spec, pool, seed, count, say, rehearsed, skipped):
+    """Calls `say("trying", recipe)` before each trial, and `say(outcome, detail)` after it. Run it in a fork.
+
+    Only the trials whose numbers are in `rehearsed` pay for rehearsals, which change nothing unless MLIR crashes.
+    """
+    random, rehearse = Random(), _rehearsal.rehearse
+    drawer = Drawer(spec, pool, random)
+    best, furthest = [], REFUSED
+    for number in range(count):
+        random.seed(f"{seed} {spec.name} {number}")
+        _rehearsal.rehearse = rehearse if number in rehearsed else lambda *arguments, **options: None
+        recipe = drawer.varied(*drawer.pick(best[-8:])) if best and drawer.chance(0.75) else drawer.fresh()
         if spoiled := drawer.chance(0.25):
             recipe = drawer.spoiled(recipe)
         trial = Trial(spec, recipe, drawer)
         say("trying", trial.describe())
+        if number in skipped:
+            say("fault", skipped[number])
+            continue
         try:
-            reached, complaint = trial.run(emit=built < _EMITTED_PER_OP)
+            reached, complaint = trial.run()
         except Exception as error:
             frame = inspect.trace(0)[-1]
             say("fault", f"{type(error).__name__}: {_errors.shorten(error)} ({frame.filename}:{frame.lineno})")
             continue
-        built += reached == BUILT
         averted = "would crash" in complaint or "would hang" in complaint
         say("averted" if averted else ("refused", "rejected", "rejected", "built")[reached], complaint)
         if not spoiled and reached >= min(furthest, REJECTED):
@@ -64,7 +68,7 @@ class Trial:
         given = ", ".join(f"{name}={_show(argument)}" for name, argument in self.recipe.items())
         return f"{'chain' if self.by_chain else 'function'} in a {'func' if self.in_function else 'module'}: {given}"
 
-    def run(self, emit):
+    def run(self):
         """How far the recipe got, and the complaint that stopped it."""
         with opbuild.module() as module:
             try:
@@ -72,7 +76,7 @@ class Trial:
                     opbuild.function(name="f")(lambda: self.attempt(module))
                 else:
                     self.attempt(module)
-                if self.outcome[0] == BUILT and emit:
+                if self.outcome[0] == BUILT:
                     _emit.serialize(module)
             except BuildError as error:
                 if self.outcome is None:
@@ -82,7 +86,12 @@ class Trial:
         return self.outcome
 
     def attempt(self, module):
-        arguments = {name: self.realize(argument) for name, argument in self.recipe.items()}
+        recipe = dict(self.recipe)
+        for shorthand in () if self.by_chain else self.spec.mixed:
+            if shorthand.name not in recipe and self.drawer.chance(0.8):
+                self.drawer.change(recipe, shorthand)
+            recipe.pop(shorthand.dynamic.name, None)
+        arguments = {name: self.realize(argument) for name, argument in recipe.items()}
         before = self.state(module)
         try:
             made = self.chain(arguments) if self.by_chain else self.call(arguments)
@@ -102,9 +111,8 @@ class Trial:
             for name in made._spec.by_name:
                 with suppress(BuildError):
                     getattr(made, name)
-            if self.drawer.chance(0.2):
-                with suppress(BuildError):
-                    str(made)
+            with suppress(BuildError):
+                str(made)
 
     def state(self, module):
         text = module.operation.get_asm(print_generic_op_form=True, assume_verified=True)
@@ -126,10 +134,6 @@ class Trial:
         """A parameter that isn't named after a field gets one of the arguments that are left over."""
         function = _function(self.spec)
         parameters = inspect.signature(function).parameters
-        for shorthand in self.spec.mixed:
-            if shorthand.name not in arguments and self.drawer.chance(0.8):
-                arguments[shorthand.name] = self.realize(self.drawer.argument(shorthand))
-            arguments.pop(shorthand.dynamic.name, None)
         named = {name if name in parameters else name.removeprefix("mixed_"): each for name, each in arguments.items()}
         spare = [argument for name, argument in named.items() if name not in parameters]
         positional, by_keyword = [], {}
@@ -177,8 +181,10 @@ class Trial:
         action, yields = stand_in.action, self.realize(stand_in.yields)
 
         def body(*arguments):
-            # A use of outer values, which a failure has to take back.
-            builtin.unrealized_conversion_cast(yields if action in ("raises", "junk") else [], [ir.NoneType.get()])
+            # A use of outer values, which a failure has to take back. Printing it verifies the unfinished op.
+            user = builtin.UnrealizedConversionCastOperationBuilder().inputs(yields).outputs([ir.NoneType.get()])
+            if action in ("raises", "junk", "nothing"):
+                str(user.build())
             if action == "raises":
                 raise FromBody
             if action == "blocks":
