@@ -16,7 +16,6 @@ _KINDS: dict[schema.Kind, str] = {
     "index": "Index",
     "integer": "Integer",
     "float": "Float",
-    "other": "Other",
 }
 
 # What a form takes besides an ir.Attribute, and what it reads as.
@@ -42,9 +41,13 @@ _FORMS: dict[object, tuple[str, str]] = {
 
 
 def kind_words(kinds: Sequence[schema.Kind]) -> list[str]:
-    """The kinds that a checker can tell from the rest, in a fixed order. None, if all six are allowed."""
+    """The kinds that a checker can tell from the rest, in a fixed order. None, if all six are allowed.
+
+    No value is ever of the kind "other", so it serves only to exclude all six. Beside one of them it would make a
+    checker's message offer types that the op refuses.
+    """
     words = [word for kind, word in _KINDS.items() if kind in kinds]
-    return [] if set(kinds) >= _KINDS.keys() - {"other"} else words
+    return [] if len(words) == len(_KINDS) else words or ["Other"] * ("other" in kinds)
 
 
 def kind_union(kinds: Sequence[schema.Kind]) -> str:
