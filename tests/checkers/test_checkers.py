@@ -1,0 +1,69 @@
+"""What basedpyright, ty and pyrefly make of the typestates, beside mypy."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.checkers.checkers import CHECKERS
+from tests.support import ROOT
+from tests.typing.everyday import EVERYDAY
+from tests.typing.flows import CORRECT, FLOWS
+from tests.typing.programs import write
+from tests.typing.variations import VARIATIONS
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
+
+
+@pytest.fixture(scope="module", params=CHECKERS)
+def checker(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def complaints(checker, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(checker)
+    for example in EXAMPLES:
+        shutil.copy(example, folder)
+    files = write([*EVERYDAY, *VARIATIONS, *FLOWS, *CORRECT], folder)
+    return CHECKERS[checker]([*files, *(example.name for example in EXAMPLES)], folder)
+
+
+def about(program, complaints):
+    return [each for each in complaints if (each.file, each.line) == (program.file(wrong=True), program.faulty_line)]
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ("missing_operand", "index"),
+        ("missing_attribute", "predicate"),
+        ("missing_result_type", "dest"),
+        ("missing_body", "body"),
+        ("field_given_twice", "source"),
+    ],
+)
+def test_a_missing_or_repeated_field_is_rejected_by_name(checker, complaints, name, field):
+    (complaint,) = about(next(each for each in EVERYDAY if each.name == name), complaints)
+    # pyrefly leaves out trailing type arguments that equal their defaults.
+    assert checker == "pyrefly" or re.search(rf"""['"`.]{field}['"`]""", complaint.message)
+
+
+def test_the_examples_are_accepted(complaints):
+    assert EXAMPLES
+    assert [each for each in complaints if each.file in {example.name for example in EXAMPLES}] == []
+
+
+def test_correct_programs_are_accepted(checker, complaints):
+    alarms = [each for each in complaints if each.file.endswith("_right.py")]
+    # pyrefly knows less about a loop's results than `assert_type` asks for, which rejects no use of them.
+    vaguer = ("pyrefly", "loop_results_right.py", "assert-type")
+    assert [each for each in alarms if (checker, each.file, each.code) != vaguer] == []
+
+
+def test_the_table_in_the_docs_says_what_each_checker_catches(checker, complaints):
+    section = (ROOT / "docs" / "typestate.md").read_text(encoding="utf-8").partition("## What each checker catches")[2]
+    lines = [line for line in section.partition("\n## ")[0].splitlines() if line.startswith("|")]
+    heading, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    documented = [row[heading.index(checker)] for row in rows]
+    assert documented == ["yes" if about(each, complaints) else "no" for each in EVERYDAY if each.code]
