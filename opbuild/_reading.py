@@ -16,6 +16,7 @@ from opbuild._values import HOLDERS, Handle, Operand, as_value, wrong
 from opbuild._view import View
 
 _View = TypeVar("_View", bound=View)
+_Other = TypeVar("_Other", bound=View)
 
 AnyOperation: TypeAlias = ir.Operation | ir.OpView | Handle
 Root: TypeAlias = ir.Module | AnyOperation | ir.Block | ir.Region
@@ -31,6 +32,8 @@ def view(operation: ir.Module | AnyOperation) -> View:
 
 @overload
 def walk(root: Root) -> Iterator[View]: ...
+@overload
+def walk(root: Root, kind: tuple[type[_View], type[_Other]]) -> Iterator[_View | _Other]: ...
 @overload
 def walk(root: Root, kind: type[_View] | tuple[type[_View], ...]) -> Iterator[_View]: ...
 def walk(root: Root, kind: object = View) -> Iterator[View]:
@@ -49,14 +52,18 @@ def walk(root: Root, kind: object = View) -> Iterator[View]:
     )
 
 
-def producer(value: Operand, kind: type[_View] | tuple[type[_View], ...]) -> _View | None:
+@overload
+def producer(value: Operand, kind: tuple[type[_View], type[_Other]]) -> _View | _Other | None: ...
+@overload
+def producer(value: Operand, kind: type[_View] | tuple[type[_View], ...]) -> _View | None: ...
+def producer(value: Operand, kind: object) -> View | None:
     """The view of the op that defines a value. None for an op of another kind, and for a block argument."""
     with blame("producer: kind"):
         match = matcher(kind)
     with blame("producer: value"):
         operation = _definition(value)
     found = None if operation is None else match(operation.name)
-    return None if operation is None or found is None else cast("_View", found._of(operation, value))
+    return None if operation is None or found is None else found._of(operation, value)
 
 
 def constant_value(value: Operand | int) -> PythonValue | None:

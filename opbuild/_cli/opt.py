@@ -1,0 +1,54 @@
+"""Run Python passes and upstream's passes on a file of MLIR.
+
+The passes run in the order given, and the module is verified after each.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from opbuild import _files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "input", metavar="FILE", nargs="?", default="-", help="MLIR text or bytecode (default: -, the standard input)"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", default="-", help="where to write (default: standard output)")
+    parser.add_argument(
+        "--pass",
+        metavar="MODULE:FUNCTION",
+        dest="steps",
+        action="append",
+        default=[],
+        type=lambda text: ("--pass", text),
+        help="a Python function of the module, as my_module:my_pass or path/to/file.py:my_pass; may be repeated",
+    )
+    parser.add_argument(
+        "--pipeline",
+        metavar="PASSES",
+        dest="steps",
+        action="append",
+        type=lambda text: ("--pipeline", text),
+        help="upstream's passes, as in 'canonicalize,func.func(cse)'; may be repeated",
+    )
+    parser.add_argument("--split-input-file", action="store_true", help="treat the parts between `// -----` separately")
+    parser.add_argument("--allow-unregistered-dialect", action="store_true", help="accept ops of unknown dialects")
+
+
+def run(options: argparse.Namespace) -> int:
+    from opbuild import _parsing
+    from opbuild.rewrite import _passes
+
+    steps = [_passes.step(flag, text) for flag, text in options.steps]
+    data = _parsing.read_input(options.input)
+    parts = _passes.split(data) if options.split_input_file else [data]
+    outputs = [_passes.run(steps, part, options.input, options.allow_unregistered_dialect) for part in parts]
+    text, failed = b"// -----\n".join(output or b"" for output in outputs), None in outputs
+    if options.output == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text)
+    elif not failed:
+        _files.write(options.output, text)
+    return int(failed)

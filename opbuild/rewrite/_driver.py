@@ -1,0 +1,248 @@
+"""Applies patterns until none matches."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from opbuild import _assembly, _host, _rehearsal, _site, _spec
+from opbuild._errors import BuildError, Mismatch, blame, expects, shorten
+from opbuild._host import address, ir
+from opbuild._reading import Root, descend, is_live, operations_of
+from opbuild._values import HOLDERS, wrong
+from opbuild._view import View
+from opbuild.rewrite._attempt import Attempt, between, refuse_inside_pattern, users
+from opbuild.rewrite._editing import is_dead, substitute, values_for
+from opbuild.rewrite._patterns import Pattern, Rule, rule_of
+from opbuild.rewrite._scope import check_scope, traits_of
+
+_CHAIN = 10_000
+# A chain this long is watched, and is a cycle once it has rewritten the very same op this many times.
+_REPEATS = 50
+
+
+def apply(root: Root, patterns: Pattern | Iterable[Pattern], *, limit: int | None = None) -> int:
+    """Rewrite the ops in `root` until no pattern matches, and return the number of rewrites.
+
+    Each op gets the first of the patterns that matches. `limit` is the longest allowed chain of rewrites, each of an
+    op that the one before it built. It defaults to 10,000 more than the number of ops.
+    """
+    with blame("rewrite.apply: root"):
+        tops = operations_of(root)
+    if not callable(patterns) and not isinstance(patterns, Iterable):
+        raise BuildError(f"rewrite.apply: patterns {wrong('a list of functions', patterns)}")
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise BuildError(f"rewrite.apply: limit {expects('a positive integer', limit)}")
+    rules = [rule_of(each) for each in ([patterns] if callable(patterns) else patterns)]
+    if not tops:
+        return 0
+    refuse_inside_pattern(tops[0], "rewrite.apply")
+    with tops[0].context:
+        return _Driver(root, tops, rules, limit).run()
+
+
+@dataclass(slots=True, eq=False)
+class _Node:
+    operation: ir.Operation
+    # The length of the chain of rewrites that built the op.
+    generation: int
+    # A little before the op in its block, or erased with a hint of its own. The bindings can't step backwards.
+    earlier: _Node | None
+    queued: bool = False
+    erased: bool = False
+
+
+class _Driver:
+    """The worklist is a stack, so a chain of rewrites is followed to its end, or to the limit, before any other."""
+
+    def __init__(self, root: object, tops: list[ir.Operation], rules: list[Rule], limit: int | None) -> None:
+        self.root, self.rules, self.memo = root, rules, _site.memo_of(tops[0].context)
+        self.by_name: dict[str, list[tuple[Rule, type[View]]]] = {}
+        # The ops that may be rewritten or erased: those of the root, and those that patterns built.
+        self.nodes: dict[int, _Node] = {}
+        self.stack: list[_Node] = []
+        self.rewrites = 0
+        self.repeats: Counter[int] = Counter()
+        self.recent: list[str] = []
+        self.adopt(tops, 0, None)
+        self.limit = limit or _CHAIN + len(self.nodes)
+
+    def run(self) -> int:
+        # A pattern may read any part of the IR, so only a whole sweep without a rewrite shows a fixed point.
+        before = -1
+        while self.rewrites != before:
+            before = self.rewrites
+            self.push(self.nodes.values())
+            while self.stack:
+                node = self.stack.pop()
+                node.queued = False
+                if not node.erased and is_live(node.operation):
+                    any(self.attempt(node, rule, kind) for rule, kind in self.rules_for(node.operation.name))
+        return self.rewrites
+
+    def rules_for(self, name: str) -> list[tuple[Rule, type[View]]]:
+        if name not in self.by_name:
+            self.by_name[name] = [(rule, kind) for rule in self.rules if (kind := rule.match(name))]
+        return self.by_name[name]
+
+    def adopt(self, operations: Iterable[ir.Operation], generation: int, earlier: _Node | None) -> list[_Node]:
+        """Make nodes for a run of ops and all that they hold, in printed order."""
+        made: list[_Node] = []
+        pending = [(iter(operations), earlier)]
+        while pending:
+            rest, earlier = pending.pop()
+            if (operation := next(rest, None)) is not None:
+                node = self.nodes[address(operation)] = _Node(operation, generation, earlier)
+                made.append(node)
+                pending.append((rest, node))
+                for block in reversed([block for region in operation.regions for block in region]):
+                    pending.append((iter([each.operation for each in block]), None))
+        return made
+
+    def push(self, nodes: Iterable[_Node]) -> None:
+        for node in reversed(list(nodes)):
+            if not node.queued and not node.erased:
+                node.queued = True
+                self.stack.append(node)
+
+    def nodes_of(self, operations: Iterable[ir.Operation]) -> list[_Node]:
+        return [node for operation in operations if (node := self.nodes.get(address(operation)))]
+
+    def previous(self, node: _Node, block: ir.Block) -> ir.Operation | None:
+        """The op just before a node's."""
+        hint = node.earlier
+        while hint is not None and (hint.erased or not is_live(hint.operation)):
+            hint = hint.earlier
+        start = None if hint is None else hint.operation
+        if (gap := between(start, node.operation, block)) is None:
+            hint, start, gap = None, None, between(None, node.operation, block)
+        node.earlier = self.nodes.get(address(gap[-1]), hint) if gap else hint
+        return gap[-1] if gap else start
+
+    def attempt(self, node: _Node, rule: Rule, kind: type[View]) -> bool:
+        """Try one pattern on one op, and say whether it matched."""
+        operation = node.operation
+        if (block := _host.block_of(operation)) is None:
+            return False
+        name, location = operation.name, operation.location
+        site = Attempt(operation, self.previous(node, block), self.memo, self.root)
+        try:
+            with location, site:
+                returned = rule.function(kind._of(operation, self.root))
+            if returned is not None:
+                inserted = site.inserted()
+                built = site.built(inserted)
+                with blame(f"pattern {rule.name}: the replacement of {name}"):
+                    values = _accept(site, returned, inserted, built)
+                self.check_progress(node, rule)
+        except BaseException as error:
+            error.add_note(f"in pattern {rule.name}, on the {name} at {shorten(location)}")
+            site.undo()
+            raise
+        if returned is None:
+            site.undo()
+            return False
+        self.commit(node, values, inserted, built)
+        return True
+
+    def check_progress(self, node: _Node, rule: Rule) -> None:
+        if node.generation >= min(_REPEATS, self.limit - _REPEATS):
+            self.recent = [*self.recent[-9:], rule.name]
+            self.repeats[key := _fingerprint(node.operation)] += 1
+            cycles = self.repeats[key] > _REPEATS
+            if cycles or node.generation >= self.limit:
+                names = sorted(set(self.recent))
+                who = f"pattern {names[0]} doesn't" if len(names) == 1 else f"patterns {', '.join(names)} don't"
+                why = (
+                    f"the same {node.operation.name} keeps coming back"
+                    if cycles
+                    else f"{node.operation.name} is still rewritten after a chain of {self.limit}; see `limit`"
+                )
+                raise BuildError(f"{who} converge: {why}")
+
+    def commit(
+        self, node: _Node, values: list[ir.Value], inserted: list[ir.Operation], built: list[ir.Operation]
+    ) -> None:
+        generation = node.generation + 1
+        made = self.adopt(inserted, generation, node.earlier)
+        if inserted:
+            node.earlier = self.nodes[address(inserted[-1])]
+        for stray in built:
+            if address(stray) not in self.nodes:
+                made += self.adopt([stray], generation, None)
+        affected = self.nodes_of(users(node.operation))
+        producers = self.retire(node)
+        substitute(node.operation, values)
+        self.rewrites += 1
+        # The replacement of an op that was unused has not become dead.
+        spared = set(self.nodes_of(_producers(values))).intersection(made)
+        suspects = [*producers, *(each for each in made if each not in spared)]
+        while suspects:
+            suspect = suspects.pop()
+            if not suspect.erased and is_dead(suspect.operation):
+                feeding = self.retire(suspect)
+                suspects += feeding
+                producers += feeding
+                _site.erase(suspect.operation)
+        self.push([*made, *affected, *producers])
+
+    def retire(self, node: _Node) -> list[_Node]:
+        """Forget an op that is about to be erased. Returns the nodes that lose a use."""
+        producers: list[_Node] = []
+        for operation in descend([node.operation]):
+            producers += self.nodes_of(_producers(operation.operands))
+            if (inner := self.nodes.pop(address(operation), None)) is not None:
+                inner.erased = True
+        return producers
+
+
+def _producers(values: Iterable[ir.Value]) -> list[ir.Operation]:
+    return [owner.operation for value in values if not isinstance(owner := value.owner, ir.Block)]
+
+
+def _accept(site: Attempt, returned: object, inserted: list[ir.Operation], built: list[ir.Operation]) -> list[ir.Value]:
+    """The values that a pattern returned, once it is sure that they can stand in for the matched op's results."""
+    matched = site.matched
+    if isinstance(returned, HOLDERS) and returned.operation == matched:
+        raise Mismatch("got the op itself; a pattern returns None to leave an op as it is")
+    values = values_for(matched, returned)
+    new = {address(each): each for each in descend(built)}
+    beside = set(map(address, inserted))
+    for value in values:
+        if not any(address(each) in beside for each in _producers([value])):
+            check_scope(value, matched)
+    # Nothing has checked the operands of ops that upstream's builders made.
+    if any(address(user) in new for user in users(matched)):
+        raise Mismatch("uses the op's own result, and so would use itself")
+    for operation in descend(inserted):
+        for operand in operation.operands:
+            owner = operand.owner
+            if address((owner.owner if isinstance(owner, ir.Block) else owner).operation) not in new:
+                check_scope(operand, matched)
+    if site.replaces_terminator:
+        _check_terminator(matched, inserted)
+    return values
+
+
+def _check_terminator(matched: ir.Operation, inserted: list[ir.Operation]) -> None:
+    last = inserted[-1] if inserted else None
+    spec = None if last is None else _spec.find(last.name)
+    if last is None or (spec is not None and "terminator" not in traits_of(last)):
+        raise Mismatch("must end with a terminator, since the op ends its block")
+    # A terminator verifies only at the end of its block.
+    last.move_after(matched)
+    try:
+        if spec is None or spec.may_crash:
+            _rehearsal.rehearse(last.verify, f"{last.name}: verifying it")
+        _assembly.verify(last)
+    finally:
+        last.move_before(matched)
+
+
+def _fingerprint(operation: ir.Operation) -> int:
+    """The same for an op and for a copy of it."""
+    parts: list[object] = [*operation.operands]
+    for each in descend([operation]):
+        parts += [each.name, *_host.attributes_of(each).items(), *(result.type for result in each.results)]
+    return hash(tuple(parts))

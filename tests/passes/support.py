@@ -1,0 +1,29 @@
+"""Modules from text, for the tests of passes."""
+
+import opbuild
+from opbuild import _host, ir
+from tests.support import assert_ir
+
+
+def parse(text):
+    context = _host.new_context()
+    context.allow_unregistered_dialects = True
+    return ir.Module.parse(text, context)
+
+
+def function(body):
+    """The text of a function of two i32, %x and %y, that returns one."""
+    return f"func.func @f(%x: i32, %y: i32) -> i32 {{\n{body}\n}}"
+
+
+def assert_body(module, body):
+    module.operation.verify()
+    assert_ir(module, function(body))
+
+
+def first(root, kind):
+    return next(opbuild.walk(root, kind))
+
+
+def names(root):
+    return [each.operation.name for each in opbuild.walk(root)]
