@@ -5,11 +5,29 @@ from __future__ import annotations
 import importlib as _importlib
 import typing as _typing
 
+from typing_extensions import TypeVar as _TypeVar
+
 from opbuild._errors import BuildError, DuplicateFieldError, MissingFieldError, VerificationError, VersionError
 from opbuild._sizes import DYNAMIC
-from opbuild._typestate import Preset, Set, Unset
 
 __version__ = "0.1.0"
+
+# The markers are defined here because type checkers print their full names.
+_Kind_co = _TypeVar("_Kind_co", covariant=True, default=_typing.Any)
+_Name_co = _TypeVar("_Name_co", covariant=True, default=_typing.Any)
+
+
+class Set(_typing.Generic[_Kind_co]):
+    """The state of a field that has been set. The parameter carries an operand's kind to `build()`."""
+
+
+class Unset(_typing.Generic[_Name_co]):
+    """The state of a required field that is still missing. The parameter is the field's name, for error messages."""
+
+
+class Preset(Set[_typing.Any], Unset[_typing.Any]):
+    """The state of a field that `to_builder()` copied from an op: complete as it is, and open to one replacement."""
+
 
 # The rest needs the bindings, which `opbuild doctor` and `opbuild generate` must do without.
 _HOMES = {

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import cast
 
 from opbuild import _host, _properties, _regions, _rehearsal, _site
-from opbuild._diagnostics import rejection
+from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, blame, describe
 from opbuild._fields import RegionField
 from opbuild._host import ir
@@ -125,7 +125,7 @@ def _create(
 ) -> ir.Operation:
     name = plan.spec.name
     if plan.natives:
-        return _properties.create(plan, operands, regions + len(successors), location)
+        return _properties.create(plan, operands, successors, regions, location)
     operation = _host.create(
         name, plan.result_types, operands, plan.attributes, successors or None, regions, location, False, False
     )
@@ -161,14 +161,15 @@ def _finish(
         innermost.defers_parents = True
     if awaits_parent or defers_parents or "deferred" in traits:
         return
-    if risky and filler is not None:
+    if risky and (filler is not None or plan.spec.successors):
         _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
     elif risky:
         # Verifiers also look at where an op is, and at what made its operands.
-        setting = (site.block.owner.operation.name, *map(_producer_name, operands))
+        setting = (site.block.owner.operation.name, *map(_origin, operands))
         if setting not in plan.rehearsed:
             _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
-            plan.rehearsed.add(setting)
+            if len(plan.rehearsed) < _site.CACHE_SIZE:
+                plan.rehearsed.add(setting)
     verify(operation)
 
 
@@ -182,10 +183,14 @@ def _is_unfinished(site: Site, innermost: Site | None) -> bool:
 def verify(operation: ir.Operation) -> None:
     try:
         operation.verify()
-    except ir.MLIRError as error:
+    except REJECTIONS as error:
         raise rejection(operation.name, error) from None
 
 
-def _producer_name(value: ir.Value) -> str:
+def _origin(value: ir.Value) -> object:
+    """The name of the op that made a value, and the attributes too of one that may be a constant."""
     owner = value.owner
-    return "" if isinstance(owner, ir.Block) else owner.operation.name
+    if isinstance(owner, ir.Block):
+        return None
+    producer = owner.operation
+    return producer.name if len(producer.operands) else (producer.name, *_host.attributes_of(producer).values())

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
 from opbuild import _assembly, _spec
-from opbuild._diagnostics import rejection
+from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._draft import INFER
 from opbuild._errors import DuplicateFieldError, Mismatch, blame
 from opbuild._host import active_insertion_point, create, ir
@@ -55,7 +55,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
     plan = memo.plans.get(signature)
     if plan is None:
         plan = Plan(spec, arguments, operands, memo)
-        if _UNIQUE not in key and len(key) < 1000:
+        if _UNIQUE not in key and len(key) < _MAX_KEY:
             if len(memo.plans) >= CACHE_SIZE:
                 memo.plans.clear()
             memo.plans[signature] = plan
@@ -68,7 +68,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
             operation.verify()
         except BaseException as error:
             operation.erase()
-            if isinstance(error, ir.MLIRError):
+            if isinstance(error, REJECTIONS):
                 raise rejection(spec.name, error) from None
             if isinstance(error, IndexError):
                 raise _assembly.after_terminator(spec.name) from None
@@ -119,6 +119,7 @@ def either(spec: Spec, name: str, first: object, second: object) -> object:
 
 
 _OPEN, _CLOSE, _UNIQUE = object(), object(), object()
+_MAX_KEY = 1000
 _pack = struct.Struct("d").pack
 
 
@@ -126,7 +127,8 @@ def _sign(argument: object, key: list[object], operands: list[ir.Value], site: S
     """Add an argument to a signature, and its values to the operands."""
     kind = type(argument)
     if kind is list or kind is tuple:
-        if depth > 8:
+        # Deep or vast lists hold no operands, and are for the codecs to bound.
+        if depth > 8 or (depth and len(key) > _MAX_KEY and argument and not _holds_values(argument)):
             key.append(_UNIQUE)
             return
         key.append(_OPEN)
@@ -167,6 +169,10 @@ def _sign(argument: object, key: list[object], operands: list[ir.Value], site: S
 
 _AS_THEY_ARE: set[type] = {int, str}
 _VALUES = (ir.Value, *HOLDERS)
+
+
+def _holds_values(members: Any) -> bool:
+    return isinstance(members[0], _VALUES)
 
 
 def _find_fault(spec: Spec, arguments: Sequence[object], site: Site) -> None:

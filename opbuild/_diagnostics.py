@@ -7,9 +7,14 @@ import re
 from opbuild._errors import VerificationError, shorten
 from opbuild._host import ir
 
+# What a failed verification raises. The last two come when its message quotes bytes that aren't UTF-8.
+REJECTIONS = (ir.MLIRError, UnicodeDecodeError, RuntimeError)
 
-def explain(error: ir.MLIRError, located: bool = False) -> str:
+
+def explain(error: Exception, located: bool = False) -> str:
     """The messages, with their notes. If `located`, each starts with the file and line of the op that it is about."""
+    if not isinstance(error, ir.MLIRError):
+        return f"MLIR rejects it, with a message that the bindings can't return ({error})"
     lines = []
     for diagnostic in error.error_diagnostics:
         lines.append(_line(diagnostic, located))
@@ -27,7 +32,7 @@ def _line(diagnostic: ir.DiagnosticInfo, located: bool) -> str:
     return f"{path.decode(errors='replace')}:{place[2]}: {message}"
 
 
-def rejection(name: str, error: ir.MLIRError) -> VerificationError:
+def rejection(name: str, error: Exception) -> VerificationError:
     """The error for an op that failed to verify, through its own fault or that of an op inside it."""
     reason = explain(error)
     return VerificationError(reason if reason.startswith(f"{name}: ") else f"{name}: {reason}")

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import io
+import json
 import os
+import re
 
 from opbuild import _files, _rehearsal
-from opbuild._diagnostics import explain
+from opbuild._codecs import python_value
+from opbuild._diagnostics import REJECTIONS, explain
 from opbuild._errors import BuildError, VerificationError
 from opbuild._host import ir
 from opbuild._values import Handle, wrong
@@ -44,11 +47,23 @@ def serialize(module: object, *, generic: bool = False, locations: bool = False,
         text = operation.get_asm(
             binary=True, print_generic_op_form=generic, enable_debug_info=locations, assume_verified=True
         )
+        if b'"tfg.graph"' in text:
+            text = _spell_out_booleans(text, operation.context)
         return text.rstrip(b"\n") + b"\n"
 
     # The module may hold ops that opbuild didn't build, or whose verifiers had to wait until now.
     _rehearsal.rehearse(render, "emit: verifying and printing the module", seconds=3600)
     try:
         return render()
-    except ir.MLIRError as error:
+    except REJECTIONS as error:
         raise VerificationError(explain(error, located=True)) from None
+
+
+def _spell_out_booleans(text: bytes, context: ir.Context) -> bytes:
+    """Lists in place of hexadecimal booleans, which TensorFlow's later MLIR lays out differently."""
+
+    def spelt(match: re.Match[bytes]) -> bytes:
+        values = python_value(ir.Attribute.parse(match[0].decode(), context))
+        return b"dense<%b>%b" % (json.dumps(values).encode(), match[1])
+
+    return re.sub(rb'dense<"0x[0-9A-F]+">( : tensor<(?:\d+x)+i1>)', spelt, text)

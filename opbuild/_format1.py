@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from opbuild import Preset, Set, Unset
 from opbuild._build import build, either
 from opbuild._builder import Builder
 from opbuild._codecs.aliases import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
@@ -9,7 +10,6 @@ from opbuild._codecs.enums import Enum, Flag
 from opbuild._fields import AttributeField, Constraint, OperandField, RegionField, ResultField, SuccessorField
 from opbuild._host import ir
 from opbuild._spec import Spec
-from opbuild._typestate import Preset, Set, Unset
 from opbuild._values import (
     Body,
     FloatKind,

@@ -136,7 +136,7 @@ def _build(
         made._type = ir.FunctionType.get(list(types), results, context)
         operation.attributes["function_type"] = ir.TypeAttr.get(made._type, context)
         if not filler.defers_parents:
-            if filler.unrehearsed:
+            if filler.unrehearsed or any("." in key for key in attributes):
                 _rehearsal.rehearse(operation.verify, f"func.func: verifying {made._name}")
             _assembly.verify(operation)
     except BaseException:

@@ -40,7 +40,7 @@ class Plan:
         self.typed: list[Typed] = [memo.typed(type) for type in self.result_types]
         self.natives = [field for field in spec.attributes if field.native and field.key in self.attributes]
         self.block_arguments: dict[int, tuple[ir.Type, ...]] = {}
-        self.rehearsed: set[tuple[str, ...]] = set()
+        self.rehearsed: set[tuple[object, ...]] = set()
         # Set once an op has been built from this plan, and then only if nothing but creating and verifying is needed.
         self.tested = self.simple = False
 
@@ -71,6 +71,11 @@ class Plan:
                 check(draft)
             except UnknownField:
                 self.may_crash = True
+        # Traits that compare types cast them blindly, and a dialect verifies the attributes that bear its name.
+        for group in spec.same_types:
+            types = [type for name in group for type in draft.typed.get(name, ())]
+            self.may_crash |= bool(types) and types.count(types[0]) != len(types)
+        self.may_crash |= any("." in key for key in draft.attributes)
 
     def _results(self, draft: Draft, operands: list[ir.Value], memo: Memo) -> list[ir.Type]:
         spec = self.spec

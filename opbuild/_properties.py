@@ -6,40 +6,51 @@ import re
 from typing import TYPE_CHECKING
 
 from opbuild import _rehearsal
-from opbuild._diagnostics import rejection
+from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError
 from opbuild._host import ir
 
 if TYPE_CHECKING:
     from opbuild._plan import Plan
 
+WHOLE = "<properties>"
+"""The key of an untyped op's properties, which are given as one attribute."""
 
-def create(plan: Plan, operands: list[ir.Value], nested_count: int, location: ir.Location) -> ir.Operation:
-    """A detached op with its properties: parsed in a scratch module, cloned, and given its real operands."""
+
+def create(
+    plan: Plan, operands: list[ir.Value], successors: list[ir.Block], regions: int, location: ir.Location
+) -> ir.Operation:
+    """A detached op with its properties: parsed in a scratch module, taken out, and given its real operands."""
     spec, context = plan.spec, location.context
-    if nested_count:
-        raise BuildError(f"{plan.natives[0].subject} is a native property, which can't be set on an op with regions")
+    # Parsing verifies, which an op that MLIR knows wouldn't survive without its regions and successors.
+    if (regions or successors) and plan.registered:
+        raise BuildError(f"{plan.natives[0].subject} can't be set on a registered op with regions or successors")
     inherent = {field.key for field in spec.attributes} | {field.sizes_attribute for field in spec.operands}
     inherent |= {"operandSegmentSizes", "resultSegmentSizes"}
-    properties = {key: value for key, value in plan.attributes.items() if key in inherent}
+    properties = plan.attributes.get(WHOLE)
+    if properties is None:
+        properties = ir.DictAttr.get({key: each for key, each in plan.attributes.items() if key in inherent}, context)
     names = [f"%{index}" for index in range(len(operands))]
     types = [str(operand.type) for operand in operands]
-    sources = [
-        f"{name} = builtin.unrealized_conversion_cast to {type}" for name, type in zip(names, types, strict=True)
-    ]
-    text = "\n".join(sources) + (
-        f"\n{ir.StringAttr.get(spec.name, context)}({', '.join(names)}) <{ir.DictAttr.get(properties, context)}> : "
-        f"({', '.join(types)}) -> ({', '.join(map(str, plan.result_types))}) {location}"
-    )
+    text = "".join(f"%{index} = builtin.unrealized_conversion_cast to {type}\n" for index, type in enumerate(types))
+    text += f"{ir.StringAttr.get(spec.name, context)}({', '.join(names)})"
+    text += f"[{', '.join(['^next'] * len(successors))}]" * bool(successors)
+    text += f" <{properties}> " + f"({', '.join(['{}'] * regions)})" * bool(regions)
+    text += f" : ({', '.join(types)}) -> ({', '.join(map(str, plan.result_types))}) {location}"
+    if successors:
+        text = f'"opbuild.holder"() ({{ {text}\n^next: "opbuild.end"() : () -> () }}) : () -> ()'
     if plan.may_crash and not plan.tested:
         _rehearsal.rehearse(lambda: ir.Module.parse(text, context), f"{spec.name}: verifying it")
     try:
         scratch = ir.Module.parse(text, context)
-    except ir.MLIRError as error:
+    except REJECTIONS as error:
         raise rejection(spec.name, error) from None
-    operation = scratch.body.operations[len(operands)].operation.clone(ip=False).operation
+    block = scratch.body.operations[0].regions[0].blocks[0] if successors else scratch.body
+    operation = block.operations[len(operands)].operation.detach_from_parent().operation
     for index, operand in enumerate(operands):
         operation.operands[index] = operand
+    for index, successor in enumerate(successors):
+        operation.successors[index] = successor
     natives = {field.key for field in plan.natives}
     for key, attribute in plan.attributes.items():
         if key not in natives:
@@ -50,9 +61,12 @@ def create(plan: Plan, operands: list[ir.Value], nested_count: int, location: ir
 def read(operation: ir.Operation, key: str) -> ir.Attribute | None:
     """A property, as the attribute that it converts to."""
     # Printing an op in place numbers its whole function; a detached clone has only itself.
-    clone = operation.clone(ip=False).operation
-    text = clone.get_asm(print_generic_op_form=True, use_local_scope=True)
-    clone.erase()
+    # But MLIR 19 doesn't clone an unregistered op's properties.
+    registered = operation.context.is_registered_operation(operation.name)
+    printed = operation.clone(ip=False).operation if registered else operation
+    text = printed.get_asm(print_generic_op_form=True, use_local_scope=True)
+    if registered:
+        printed.erase()
     start, depth = re.search(r"\) (?:\[[^]]*\] )?<\{", text), 0
     if start is None:
         return None

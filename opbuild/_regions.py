@@ -41,6 +41,8 @@ class Filler:
         if body is None and self.spec.rules.implied_body and index == 0:
             with self.site.memo.context, self.location:
                 self.spec.rules.implied_body(operation)
+        # The verifier of an op whose body is implied trusts that it is the implied one.
+        self.unrehearsed |= body is not None and self.spec.rules.implied_body is not None
         if isinstance(body, Copied):
             with blame(field.subject):
                 self._copy(body, operation.regions[index])
@@ -73,7 +75,7 @@ class Filler:
                 scope = Site(ir.InsertionPoint(operation), self.site.memo)
                 for operand in operation.operands:
                     scope.admit(operand)
-        self.unrehearsed = self.spec.may_crash
+        self.unrehearsed = True
 
     def _argument_types(self, field: RegionField, index: int, plan: Plan) -> tuple[ir.Type, ...]:
         if index not in plan.block_arguments:
@@ -178,10 +180,13 @@ def _check_parameters(body: Callable[..., object], types: Sequence[ir.Type]) -> 
 
 
 def _may_be_terminated(block: ir.Block) -> bool:
-    """Whether the last op is unregistered, so that nothing can tell whether it is a terminator."""
+    """Whether the last op is unregistered, so that MLIR can't tell, and its spec, if any, calls it a terminator."""
     count = len(block.operations)
     last = block.operations[count - 1].operation if count else None
-    return last is not None and not last.context.is_registered_operation(last.name)
+    if last is None or last.context.is_registered_operation(last.name):
+        return False
+    spec = _spec.find(last.name)
+    return spec is None or "terminator" in spec.traits
 
 
 def yielded_types(region: ir.Region, terminator: str | None) -> list[ir.Type]:

@@ -131,7 +131,10 @@ class Site:
         block: ir.Block | None = self.block
         user = self.ip.ref_operation
         site: Site | None = self
+        barrier = None
         while block is not None and home is not None:
+            if barrier is not None and block.region == home.region:
+                raise Mismatch(f"got a value from outside {barrier.owner.operation.name}, which is isolated from above")
             if block == home:
                 if producer is None or user is None or _is_graph(block):
                     return
@@ -142,7 +145,7 @@ class Site:
             if block.region == home.region:
                 return
             if site is not None and site.isolated and block == site.block:
-                raise Mismatch(f"got a value from outside {block.owner.operation.name}, which is isolated from above")
+                barrier = block if barrier is None else barrier
             site = site.parent if site is not None and block == site.block else site
             user = block.owner.operation
             block = _host.block_of(user)

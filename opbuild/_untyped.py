@@ -10,8 +10,9 @@ from opbuild._builder import with_attribute
 from opbuild._codecs.aliases import AnyAttribute
 from opbuild._codecs.containers import attribute_name
 from opbuild._errors import BuildError, DuplicateFieldError, blame, expects
-from opbuild._fields import OperandField, RegionField, ResultField, SuccessorField
+from opbuild._fields import AttributeField, OperandField, RegionField, ResultField, SuccessorField
 from opbuild._host import ir
+from opbuild._properties import WHOLE
 from opbuild._spec import Spec
 from opbuild._values import Body, Operand
 from opbuild._view import View
@@ -49,6 +50,7 @@ class UntypedBuilder:
             OperandField("operands", arity="variadic", required=False),
             RegionField("regions", "variadic", required=False),
             SuccessorField("successors", "variadic", required=False),
+            AttributeField("properties", presence="optional", key=WHOLE, native=True),
             traits="custom_verifier untyped",
         )
         self._spec.view = UntypedOperation
@@ -65,6 +67,10 @@ class UntypedBuilder:
 
     def successors(self, blocks: Sequence[ir.Block]) -> UntypedBuilder:
         return self._set("successors", blocks)
+
+    def properties(self, value: AnyAttribute) -> UntypedBuilder:
+        """Set what the generic form has between `<` and `>`, usually a dict."""
+        return self._set("properties", value)
 
     def attribute(self, name: str, value: AnyAttribute) -> UntypedBuilder:
         """Add an attribute, inherent or discardable."""

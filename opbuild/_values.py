@@ -9,6 +9,7 @@ from typing_extensions import TypeVar
 
 from opbuild import _host
 from opbuild._codecs.aliases import ListOf
+from opbuild._codecs.base import MAX_ITEMS, check_count
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host import ir
 from opbuild._lifetime import is_erased
@@ -76,7 +77,10 @@ else:
 
 Size: TypeAlias = int | Operand[IndexKind]
 _Yielded: TypeAlias = ir.Value | Handle | ir.Operation | ir.OpView
-Yield: TypeAlias = _Yielded | ListOf["Yield"] | None
+if TYPE_CHECKING:
+    Yield: TypeAlias = _Yielded | ListOf["Yield"] | None
+else:  # A forward reference would be looked up in the user's module.
+    Yield = _Yielded | Sequence | None
 
 HOLDERS = (Handle, ir.Operation, ir.OpView)
 
@@ -104,6 +108,8 @@ def as_sequence(thing: object, expected: str) -> tuple[object, ...]:
     listed = isinstance(thing, Sequence) or (type(thing).__name__.endswith("List") and hasattr(thing, "__len__"))
     if not listed or isinstance(thing, str | bytes):
         raise wrong(expected, thing)
+    if isinstance(thing, range):
+        check_count(len(thing[: MAX_ITEMS + 1]))
     return tuple(cast("Iterable[object]", thing))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any, ClassVar, Self, TypeVar, cast
 
-from opbuild import _host, _properties
-from opbuild._errors import BuildError, blame
+from opbuild import _host, _properties, _rehearsal
+from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._fields import AttributeField, Field, MixedField, OperandField, RegionField, ResultField, TypedField
 from opbuild._host import ir
 from opbuild._lifetime import is_erased
@@ -58,7 +58,13 @@ class View(Handle):
         return hash(_host.address(self._operation))
 
     def __str__(self) -> str:
-        return str(self.operation)
+        # Printing verifies the whole enclosing op, finished or not, and then runs hand-written printers.
+        operation = self.operation
+        try:
+            _rehearsal.rehearse(operation.__str__, "printing")
+        except VerificationError:
+            return operation.get_asm(print_generic_op_form=True)
+        return str(operation)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {'erased ' * is_erased(self._operation)}{self._operation.name}>"

@@ -19,21 +19,22 @@ def parse(text: str) -> ir.Attribute:
         return _text.parse(ir.Attribute.parse, _text.screen(text))
 
 
-def parse_together(texts: Sequence[str], resources: str = "") -> list[ir.Attribute]:
+def parse_together(texts: Sequence[str], *, aliases: Sequence[str] = (), resources: str = "") -> list[ir.Attribute]:
     """Attributes that share `distinct[N]<>` ids, or that refer to the blobs of `dense_resource`.
 
+    `aliases` are definitions that the texts may use, such as `#file = #llvm.di_file<...>`.
     `resources` is the `{-# ... #-}` section of a file, with or without those marks.
     """
     with blame("attributes.parse_together:"):
-        items = base.as_list(texts)
-        if items is None:
-            raise expects("a list of str", texts)
+        items, definitions = base.as_list(texts), base.as_list(aliases)
+        if items is None or definitions is None:
+            raise expects("a list of str", texts if items is None else aliases)
         if not isinstance(resources, str):
             raise expects("the resources as a str", resources)
         # Each text ends its line, in case it ends in a comment.
         entries = ", ".join(f"opbuild.text{index} = [{_text.screen(item)}\n]" for index, item in enumerate(items))
         section = resources.removeprefix("\ufeff").strip().removeprefix("{-#").removesuffix("#-}")
-        source = f"module attributes {{{entries}}} {{}}"
+        source = "\n".join([*map(_text.screen, definitions), f"module attributes {{{entries}}} {{}}"])
         if section.strip():
             source += f"\n{{-# {_text.screen(section)}\n#-}}"
         holder = _text.parse(ir.Operation.parse, source)

@@ -4,7 +4,7 @@ A form is a term that says how one attribute field converts. Generated packages 
 released, keeps its meaning. T is a type as MLIR spells it ("i32", "index"), or None for any.
 
     form                       takes, besides an ir.Attribute of the right class         reads as
-    ("any",)                   bool, int, float, str, ir.Type, list, dict                ir.Attribute
+    ("any",)                   bool, int, float, str, ir.Type, list, dict, array         ir.Attribute
     ("typed",)                 a number, nested lists or an array, of the hinted type    ir.Attribute
     ("elements", T)            nested lists or an array; the hinted type, else T's       ir.Attribute
     ("int_elements", T)        a list of int, as a one-dimensional dense attribute       ir.Attribute

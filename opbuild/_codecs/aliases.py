@@ -30,9 +30,8 @@ class ListOf(Protocol[_Item_co]):
 class _Nested(ListOf["complex | ArrayLike | _Nested"], Protocol): ...
 
 
-AnyAttribute: TypeAlias = (
-    ir.Attribute | ir.Type | bool | int | float | str | bytes | Sequence["AnyAttribute"] | Mapping[str, "AnyAttribute"]
-)
+_Plain: TypeAlias = bool | int | float | str | bytes | ArrayLike
+AnyAttribute: TypeAlias = ir.Attribute | ir.Type | _Plain | Sequence["AnyAttribute"] | Mapping[str, "AnyAttribute"]
 ElementsValue: TypeAlias = ir.Attribute | bool | int | float | complex | ArrayLike | _Nested
 TypedValue: TypeAlias = ElementsValue
 AffineMapLike: TypeAlias = ir.AffineMap | ir.Attribute | Callable[..., object]

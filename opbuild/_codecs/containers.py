@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from opbuild._codecs.base import MAX_ITEMS, Codec, as_list, check_count, check_depth, own, plain
+from opbuild._codecs.dense import ElementsCodec
 from opbuild._codecs.formats import F64, FLOATS, I64, Float, Integer, signed
 from opbuild._codecs.scalars import BoolCodec, IntCodec, number_attribute
 from opbuild._codecs.strings import StringCodec
@@ -17,6 +18,14 @@ from opbuild._host import ir
 
 _BOOL = BoolCodec()
 _STRING = StringCodec()
+_ELEMENTS = ElementsCodec(None)
+
+
+@dataclass(frozen=True)
+class _Dense:
+    """The snapshot of a NumPy array where any attribute will do."""
+
+    elements: object
 
 
 @dataclass(frozen=True)
@@ -109,7 +118,7 @@ class DenseArrayCodec(Codec):
 
 
 class AnyCodec(Codec):
-    expected = "an ir.Attribute, a bool, an int, a float, a str, a type, a list or a dict"
+    expected = "an ir.Attribute, a bool, an int, a float, a str, a type, a list, a dict or a NumPy array"
 
     def accepts(self, attribute: ir.Attribute) -> bool:
         return True
@@ -131,6 +140,10 @@ class AnyCodec(Codec):
                 pairs = value.pairs if isinstance(value, Entries) else value.items()
                 check_count(count := count + len(pairs))
                 return Entries(tuple((attribute_name(key), freeze(item, depth + 1)) for key, item in pairs))
+            if isinstance(value, _Dense):
+                return value
+            if hasattr(value, "__array__"):
+                return _Dense(_ELEMENTS.check(value))
             if not isinstance(value, list | tuple):
                 raise expects(AnyCodec.expected, value)
             check_count(count := count + len(value))
@@ -156,6 +169,8 @@ class AnyCodec(Codec):
             return _STRING.build(snapshot, None)
         if isinstance(snapshot, tuple):
             return ir.ArrayAttr.get([self.build(item, None) for item in snapshot])
+        if isinstance(snapshot, _Dense):
+            return _ELEMENTS.build(snapshot.elements, None)
         if isinstance(snapshot, Entries):
             return ir.DictAttr.get({key: self.build(item, None) for key, item in snapshot.pairs})
         return number_attribute(snapshot, I64 if isinstance(snapshot, int) else F64)

@@ -89,7 +89,8 @@ class OpPrinter:
     def print_builder(self) -> Iterator[str]:
         op = self.op
         states = ", ".join(self.module.state(field.name) for field in op.states)
-        yield f"class {self.builder}({self.bases}.Builder, {f'_t.Generic[{states}], ' if states else ''}spec={self.spec}):"
+        generic = f"_t.Generic[{states}], " if states else ""
+        yield f"class {self.builder}({self.bases}.Builder, {generic}spec={self.spec}):"
         required = ", ".join(field.name for field in op.states) or "nothing"
         yield docstring(f"Builds `{op.name}`. Requires {required}.", op.link, indent=4)
         yield "\n    __slots__ = ()"
@@ -217,8 +218,10 @@ class OpPrinter:
         op = self.op
         if "one_output" in op.traits:
             output, tensor = op.of("operand")[-1], "_ir.Value[_rt.TensorKind]"
-            taken = "_rt.Operand[_rt.{}Kind]" if output.arity == "single" else "_t.Sequence[_rt.Operand[_rt.{}Kind]]"
-            kinds = (("Tensor", tensor), ("MemRef", self.view))
+            taken = "_rt.Operand[{}]" if output.arity == "single" else "_t.Sequence[_rt.Operand[{}]]"
+            # With type variables a plain value takes the first overload; with the kinds themselves mypy gives Any.
+            variable = self.module.kind_variable
+            kinds = ((variable(["tensor"]), tensor), (variable(["memref"]), self.view))
             return [({output.name: taken.format(kind)}, each) for kind, each in kinds], ({}, f"{tensor} | {self.view}")
         variant: _Variant = {}, self._returned()
         if op.kind_source:

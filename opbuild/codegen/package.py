@@ -96,8 +96,8 @@ def _file(summary: str, imports: Sequence[str], body: str) -> str:
     aliases = [line for alias, line in _IMPORTS.items() if re.search(rf"\b{alias}\.", body)]
     head = "\n".join([*aliases, *imports])
     return (
-        f"{_PREAMBLE}\n{docstring(summary, indent=0)}\n\nfrom __future__ import annotations\n\n{head}\n\n"
-        f"_OPBUILD_FORMAT = {FORMAT}\n\n{body}\n"
+        f"{_PREAMBLE}\n{docstring(summary, indent=0)}\n\nfrom __future__ import annotations as _annotations\n\n"
+        f"{head}\n\n_OPBUILD_FORMAT = {FORMAT}\n\n{body}\n"
     )
 
 
@@ -106,7 +106,9 @@ def _key(enum: schema.Enum) -> str:
 
 
 def _class_name(enum: schema.Enum) -> str:
-    return names.identifier(enum.name, "Enum")
+    # A name in lower case could be hidden by a setter's.
+    name = names.identifier(enum.name, "Enum")
+    return name[:1].upper() + name[1:]
 
 
 def _print_enum(name: str, enum: schema.Enum) -> Iterator[str]:

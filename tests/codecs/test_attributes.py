@@ -68,7 +68,7 @@ def test_distinct_ids_are_shared():
 
 def test_resources_outlive_the_call():
     resources = '{-# dialect_resources: { builtin: { weights: "0x040000000100000002000000" } } #-}'
-    [attribute] = attributes.parse_together(["dense_resource<weights> : tensor<2xi32>"], resources)
+    [attribute] = attributes.parse_together(["dense_resource<weights> : tensor<2xi32>"], resources=resources)
     gc.collect()
     module = ir.Operation.parse("module {}")
     module.attributes["a.b"] = attribute

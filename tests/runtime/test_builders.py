@@ -3,6 +3,7 @@
 import itertools
 import random
 
+import numpy
 import pytest
 
 import opbuild
@@ -252,3 +253,26 @@ def test_untyped_builder_is_still_checked():
         with pytest.raises(BuildError, match="name"):
             opbuild.UntypedBuilder("addi")
         assert generic(module) == before
+
+
+def test_untyped_builder_sets_an_unregistered_ops_properties():
+    def body(x):
+        exit = opbuild.add_block()
+        builder = opbuild.UntypedBuilder("my.jump").operands([x]).successors([exit]).regions([opbuild.Region([])])
+        builder.properties({"a": 1}).attribute("b", 2).build()
+
+    with ir.Context() as context:
+        context.allow_unregistered_dialects = True
+        assert_ir(
+            built(body, "i32"),
+            """func.func @f(%x: i32) {
+              "my.jump"(%x)[^exit] <{a = 1}> ({^b:}) {b = 2} : (i32) -> ()
+            ^exit: return
+            }""",
+        )
+
+
+def test_a_numpy_array_serves_as_any_attribute():
+    with arguments("f32") as (x,):
+        op = arith.NegFOperationBuilder().operand(x).discardable_attribute("w", {"k": numpy.int8([1, 2])}).build()
+        assert str(op.operation.attributes["w"]) == "{k = dense<[1, 2]> : tensor<2xi8>}"
