@@ -3,7 +3,7 @@
 # fmt: off
 """The enums that several dialects use."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 from opbuild import _format1 as _rt
 

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `acc` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -344,6 +344,7 @@ class AtomicCaptureOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.atomic.capture"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCaptureOperationBuilder) -> None: ...
@@ -417,6 +418,7 @@ class AtomicReadOperationBuilder(_rt.Builder, _t.Generic[_X, _V, _ElementType], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.atomic.read"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicReadOperationBuilder) -> None: ...
@@ -507,6 +509,7 @@ class AtomicUpdateOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.atomic.update"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUpdateOperationBuilder) -> None: ...
@@ -588,6 +591,7 @@ class AtomicWriteOperationBuilder(_rt.Builder, _t.Generic[_X, _Expr], spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.atomic.write"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicWriteOperationBuilder) -> None: ...
@@ -681,6 +685,7 @@ class AttachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.attach"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttachOperationBuilder) -> None: ...
@@ -865,6 +870,7 @@ class DataBoundsOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_boun
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.bounds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataBoundsOperationBuilder) -> None: ...
@@ -990,6 +996,7 @@ class CacheOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _Asy
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.cache"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CacheOperationBuilder) -> None: ...
@@ -1182,6 +1189,7 @@ class CopyinOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.copyin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyinOperationBuilder) -> None: ...
@@ -1372,6 +1380,7 @@ class CopyoutOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.copyout"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyoutOperationBuilder) -> None: ...
@@ -1546,6 +1555,7 @@ class CreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _As
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.create"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationBuilder) -> None: ...
@@ -1735,6 +1745,7 @@ class DataOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperands
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DataOperationBuilder) -> None: ...
@@ -1896,6 +1907,7 @@ class DeclareOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Regi
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.declare"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareOperationBuilder) -> None: ...
@@ -1980,6 +1992,7 @@ class DeclareDeviceResidentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Va
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.declare_device_resident"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareDeviceResidentOperationBuilder) -> None: ...
@@ -2159,6 +2172,7 @@ class DeclareEnterOperationBuilder(_rt.Builder, _t.Generic[_Token, _DataClauseOp
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.declare_enter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareEnterOperationBuilder) -> None: ...
@@ -2230,6 +2244,7 @@ class DeclareExitOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.declare_exit"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareExitOperationBuilder) -> None: ...
@@ -2314,6 +2329,7 @@ class DeclareLinkOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.declare_link"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareLinkOperationBuilder) -> None: ...
@@ -2501,6 +2517,7 @@ class DeleteOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.delete"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeleteOperationBuilder) -> None: ...
@@ -2652,6 +2669,7 @@ class DetachOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Bounds, _AsyncOpe
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.detach"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DetachOperationBuilder) -> None: ...
@@ -2808,6 +2826,7 @@ class DevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.deviceptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DevicePtrOperationBuilder) -> None: ...
@@ -2992,6 +3011,7 @@ class EnterDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClau
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.enter_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnterDataOperationBuilder) -> None: ...
@@ -3114,6 +3134,7 @@ class ExitDataOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands, _DataClaus
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.exit_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExitDataOperationBuilder) -> None: ...
@@ -3252,6 +3273,7 @@ class FirstprivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.firstprivate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateOperationBuilder) -> None: ...
@@ -3434,6 +3456,7 @@ class FirstprivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.firstprivate.recipe"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateRecipeOperationBuilder) -> None: ...
@@ -3545,6 +3568,7 @@ class FirstprivateMapInitialOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.firstprivate_map"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FirstprivateMapInitialOperationBuilder) -> None: ...
@@ -3725,6 +3749,7 @@ class GetExtentOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.get_extent"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetExtentOperationBuilder) -> None: ...
@@ -3793,6 +3818,7 @@ class GetLowerboundOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.get_lowerbound"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetLowerboundOperationBuilder) -> None: ...
@@ -3861,6 +3887,7 @@ class GetStrideOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.get_stride"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetStrideOperationBuilder) -> None: ...
@@ -3929,6 +3956,7 @@ class GetUpperboundOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bounds], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.get_upperbound"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetUpperboundOperationBuilder) -> None: ...
@@ -4009,6 +4037,7 @@ class GetDevicePtrOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.getdeviceptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDevicePtrOperationBuilder) -> None: ...
@@ -4188,6 +4217,7 @@ class GlobalConstructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymNam
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.global_ctor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalConstructorOperationBuilder) -> None: ...
@@ -4259,6 +4289,7 @@ class GlobalDestructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymName
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.global_dtor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalDestructorOperationBuilder) -> None: ...
@@ -4332,6 +4363,7 @@ class HostDataOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Reg
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.host_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostDataOperationBuilder) -> None: ...
@@ -4422,6 +4454,7 @@ class InitOperationBuilder(_rt.Builder, spec=_op_init):
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.init"]
 
     def device_num(self, device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
@@ -4508,6 +4541,7 @@ class KernelEnvironmentOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOpera
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.kernel_environment"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelEnvironmentOperationBuilder) -> None: ...
@@ -4675,6 +4709,7 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.kernels"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KernelsOperationBuilder) -> None: ...
@@ -4983,6 +5018,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
@@ -5333,6 +5369,7 @@ class NoCreateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.nocreate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NoCreateOperationBuilder) -> None: ...
@@ -5535,6 +5572,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
@@ -5826,6 +5864,7 @@ class PresentOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.present"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PresentOperationBuilder) -> None: ...
@@ -6018,6 +6057,7 @@ class PrivateOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.private"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateOperationBuilder) -> None: ...
@@ -6199,6 +6239,7 @@ class PrivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Destro
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.private.recipe"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateRecipeOperationBuilder) -> None: ...
@@ -6301,6 +6342,7 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.reduction"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionOperationBuilder) -> None: ...
@@ -6485,6 +6527,7 @@ class ReductionRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Comb
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.reduction.recipe"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionRecipeOperationBuilder) -> None: ...
@@ -6605,6 +6648,7 @@ class RoutineOperationBuilder(_rt.Builder, _t.Generic[_SymName, _FuncName], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.routine"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoutineOperationBuilder) -> None: ...
@@ -6800,6 +6844,7 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.serial"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SerialOperationBuilder) -> None: ...
@@ -7017,6 +7062,7 @@ class SetOperationBuilder(_rt.Builder, spec=_op_set):
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.set"]
 
     def default_async(self, default_async: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
@@ -7104,6 +7150,7 @@ class ShutdownOperationBuilder(_rt.Builder, spec=_op_shutdown):
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.shutdown"]
 
     def device_num(self, device_num: _rt.Operand[_rt.IndexKind | _rt.IntegerKind] | None) -> _t.Self:
         """Optional operand: integer or index."""
@@ -7179,6 +7226,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.terminator"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
         """Insert and verify the op."""
@@ -7238,6 +7286,7 @@ class UpdateOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.update"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateOperationBuilder) -> None: ...
@@ -7403,6 +7452,7 @@ class UpdateDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bound
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.update_device"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateDeviceOperationBuilder) -> None: ...
@@ -7593,6 +7643,7 @@ class UpdateHostOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds,
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.update_host"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateHostOperationBuilder) -> None: ...
@@ -7767,6 +7818,7 @@ class UseDeviceOperationBuilder(_rt.Builder, _t.Generic[_AccVar, _Var, _Bounds, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.use_device"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UseDeviceOperationBuilder) -> None: ...
@@ -7949,6 +8001,7 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_WaitOperands], spec=_op_wait
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...
@@ -8046,6 +8099,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
     """
 
     __slots__ = ()
+    _op: _t.Literal["acc.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

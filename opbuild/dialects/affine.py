@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `affine` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -11,6 +11,9 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import AtomicRMWKind as AtomicRMWKind
+import opbuild.rules.affine as _rules  # noqa: F401
+from opbuild.rules.affine import for_ as for_
+from opbuild.rules.affine import if_ as if_
 
 _OPBUILD_FORMAT = 1
 
@@ -115,6 +118,7 @@ class AffineApplyOperationBuilder(_rt.Builder, _t.Generic[_MapOperands, _Map], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.apply"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineApplyOperationBuilder) -> None: ...
@@ -195,6 +199,7 @@ class AffineDelinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.delinearize_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineDelinearizeIndexOperationBuilder) -> None: ...
@@ -216,8 +221,12 @@ class AffineDelinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex
         return self._set("static_basis", static_basis)
 
     def mixed_basis(self: AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Unset, _rt.Unset], mixed_basis: _t.Sequence[_rt.Size]) -> AffineDelinearizeIndexOperationBuilder[_MultiIndex, _LinearIndex, _rt.Set, _rt.Set]:
-        """Sets dynamic_basis and static_basis from one list of integers and values."""
+        """Sets dynamic_basis and static_basis, which are required, from one list of integers and values."""
         return self._set("mixed_basis", mixed_basis)
+
+    def infer_result(self: AffineDelinearizeIndexOperationBuilder[_rt.Unset, _LinearIndex, _DynamicBasis, _StaticBasis]) -> AffineDelinearizeIndexOperationBuilder[_rt.Set, _LinearIndex, _DynamicBasis, _StaticBasis]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AffineDelinearizeIndexOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineDelinearizeIndexOperation:
         """Insert and verify the op."""
@@ -269,8 +278,8 @@ class AffineDelinearizeIndexOperation(_rt.View, spec=_op_delinearize_index):
 def delinearize_index(
     linear_index: _rt.Operand[_rt.IndexKind],
     basis: _t.Sequence[_rt.Size],
-    multi_index: _t.Sequence[_ir.Type],
     *,
+    multi_index: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value[_rt.IndexKind], ...]:
@@ -302,6 +311,7 @@ class AffineForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBoundOpe
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineForOperationBuilder) -> None: ...
@@ -337,6 +347,10 @@ class AffineForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBoundOpe
     def step(self: AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _rt.Unset], step: _b.int | _ir.Attribute) -> AffineForOperationBuilder[_Results, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _rt.Set]:
         """Required attribute: index attribute."""
         return self._set("step", step)
+
+    def infer_result(self: AffineForOperationBuilder[_rt.Unset, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]) -> AffineForOperationBuilder[_rt.Set, _LowerBoundOperands, _UpperBoundOperands, _Inits, _Region, _LowerBoundMap, _UpperBoundMap, _Step]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AffineForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineForOperation:
         """Insert and verify the op."""
@@ -397,26 +411,6 @@ class AffineForOperation(_rt.View, spec=_op_for_):
         return self._sole_result()
 
 
-def for_(
-    lower_bound_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    upper_bound_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    inits: _t.Sequence[_rt.Operand],
-    lower_bound_map: _rt.AffineMapLike,
-    upper_bound_map: _rt.AffineMapLike,
-    step: _b.int | _ir.Attribute,
-    results: _t.Sequence[_ir.Type],
-    *,
-    region: _rt.Body,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `affine.for`.
-
-    https://mlir.llvm.org/docs/Dialects/Affine/#affinefor-affineaffineforop
-    """
-    return _rt.build(_op_for_, (results, lower_bound_operands, upper_bound_operands, inits, lower_bound_map, upper_bound_map, step), loc, ip, (region,))
-
-
 _op_if_ = _rt.Spec(
     "affine.if",
     _rt.ResultField("results", _is_any_type, "variadic"),
@@ -435,6 +429,7 @@ class AffineIfOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operand0, _The
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineIfOperationBuilder) -> None: ...
@@ -458,6 +453,10 @@ class AffineIfOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operand0, _The
     def condition(self: AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _ElseRegion, _rt.Unset], condition: _ir.IntegerSet | _ir.Attribute) -> AffineIfOperationBuilder[_Results, _Operand0, _ThenRegion, _ElseRegion, _rt.Set]:
         """Required attribute: IntegerSet attribute."""
         return self._set("condition", condition)
+
+    def infer_result(self: AffineIfOperationBuilder[_rt.Unset, _Operand0, _ThenRegion, _ElseRegion, _Condition]) -> AffineIfOperationBuilder[_rt.Set, _Operand0, _ThenRegion, _ElseRegion, _Condition]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AffineIfOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineIfOperation:
         """Insert and verify the op."""
@@ -506,23 +505,6 @@ class AffineIfOperation(_rt.View, spec=_op_if_):
         return self._sole_result()
 
 
-def if_(
-    operand_0: _t.Sequence[_rt.Operand],
-    condition: _ir.IntegerSet | _ir.Attribute,
-    results: _t.Sequence[_ir.Type],
-    *,
-    then_region: _rt.Body,
-    else_region: _rt.Body,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `affine.if`.
-
-    https://mlir.llvm.org/docs/Dialects/Affine/#affineif-affineaffineifop
-    """
-    return _rt.build(_op_if_, (results, operand_0, condition), loc, ip, (then_region, else_region))
-
-
 _op_linearize_index = _rt.Spec(
     "affine.linearize_index",
     _rt.ResultField("linear_index", _is_index, required=False),
@@ -543,6 +525,7 @@ class AffineLinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.linearize_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineLinearizeIndexOperationBuilder) -> None: ...
@@ -568,7 +551,7 @@ class AffineLinearizeIndexOperationBuilder(_rt.Builder, _t.Generic[_MultiIndex, 
         return self._set("disjoint", disjoint)
 
     def mixed_basis(self: AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Unset, _rt.Unset], mixed_basis: _t.Sequence[_rt.Size]) -> AffineLinearizeIndexOperationBuilder[_MultiIndex, _rt.Set, _rt.Set]:
-        """Sets dynamic_basis and static_basis from one list of integers and values."""
+        """Sets dynamic_basis and static_basis, which are required, from one list of integers and values."""
         return self._set("mixed_basis", mixed_basis)
 
     def build(self: AffineLinearizeIndexOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineLinearizeIndexOperation:
@@ -650,6 +633,7 @@ class AffineLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indi
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineLoadOperationBuilder) -> None: ...
@@ -669,6 +653,10 @@ class AffineLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref, _Indi
     def map(self: AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Unset], map: _rt.AffineMapLike) -> AffineLoadOperationBuilder[_Result, _Memref, _Indices, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("map", map)
+
+    def infer_result(self: AffineLoadOperationBuilder[_rt.Unset, _Memref, _Indices, _Map]) -> AffineLoadOperationBuilder[_rt.Set, _Memref, _Indices, _Map]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AffineLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineLoadOperation:
         """Insert and verify the op."""
@@ -707,8 +695,8 @@ class AffineLoadOperation(_rt.ValueView, spec=_op_load):
 def load(
     memref: _rt.Operand[_rt.MemRefKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    map: _rt.AffineMapLike,
-    result: _ir.Type,
+    map: _rt.AffineMapLike | None = None,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -736,6 +724,7 @@ class AffineMaxOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Map], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineMaxOperationBuilder) -> None: ...
@@ -813,6 +802,7 @@ class AffineMinOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Map], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineMinOperationBuilder) -> None: ...
@@ -897,6 +887,7 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineParallelOperationBuilder) -> None: ...
@@ -936,6 +927,10 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
     def steps(self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Unset], steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("steps", steps)
+
+    def infer_result(self: AffineParallelOperationBuilder[_rt.Unset, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]) -> AffineParallelOperationBuilder[_rt.Set, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _Steps]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AffineParallelOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AffineParallelOperation:
         """Insert and verify the op."""
@@ -1000,17 +995,48 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._sole_result()
 
 
+@_t.overload
 def parallel(
     map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute,
     lower_bounds_map: _rt.AffineMapLike,
-    lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     upper_bounds_map: _rt.AffineMapLike,
-    upper_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
-    results: _t.Sequence[_ir.Type],
+    body: _rt.Body,
+    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
+    lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    upper_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    *,
+    results: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+@_t.overload
+def parallel(
+    map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
+    lower_bounds_map: _rt.AffineMapLike,
+    upper_bounds_map: _rt.AffineMapLike,
+    steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
     *,
     region: _rt.Body,
+    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
+    lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    upper_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    results: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+def parallel(
+    map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
+    lower_bounds_map: _rt.AffineMapLike,
+    upper_bounds_map: _rt.AffineMapLike,
+    steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    body: _rt.Body | None = None,
+    reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
+    lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    upper_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
+    *,
+    region: _rt.Body | None = None,
+    results: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -1018,7 +1044,7 @@ def parallel(
 
     https://mlir.llvm.org/docs/Dialects/Affine/#affineparallel-affineaffineparallelop
     """
-    return _rt.build(_op_parallel, (results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps), loc, ip, (region,))
+    return _rt.build(_op_parallel, (results, map_operands, reductions, lower_bounds_map, lower_bounds_groups, upper_bounds_map, upper_bounds_groups, steps), loc, ip, (_rt.either(_op_parallel, "region", body, region),))
 
 
 _op_prefetch = _rt.Spec(
@@ -1040,6 +1066,7 @@ class AffinePrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffinePrefetchOperationBuilder) -> None: ...
@@ -1149,6 +1176,7 @@ class AffineStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indi
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineStoreOperationBuilder) -> None: ...
@@ -1211,7 +1239,7 @@ def store(
     value: _rt.Operand,
     memref: _rt.Operand[_rt.MemRefKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    map: _rt.AffineMapLike,
+    map: _rt.AffineMapLike | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1240,6 +1268,7 @@ class AffineVectorLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref,
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.vector_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineVectorLoadOperationBuilder) -> None: ...
@@ -1327,6 +1356,7 @@ class AffineVectorStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref,
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.vector_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineVectorStoreOperationBuilder) -> None: ...
@@ -1389,7 +1419,7 @@ def vector_store(
     value: _rt.Operand[_rt.VectorKind],
     memref: _rt.Operand[_rt.MemRefKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    map: _rt.AffineMapLike,
+    map: _rt.AffineMapLike | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1415,6 +1445,7 @@ class AffineYieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_y
     """
 
     __slots__ = ()
+    _op: _t.Literal["affine.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AffineYieldOperationBuilder) -> None: ...
@@ -1450,7 +1481,7 @@ class AffineYieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_rt.Operand] = (),
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,

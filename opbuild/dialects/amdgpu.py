@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `amdgpu` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -70,6 +70,7 @@ __all__ = [
     "ScaledWMMAOperationBuilder",
     "SchedBarrierOperation",
     "SchedBarrierOperationBuilder",
+    "Sched_barrier_opt_enum",
     "SparseMFMAOperation",
     "SparseMFMAOperationBuilder",
     "SwizzleBitModeOperation",
@@ -109,7 +110,6 @@ __all__ = [
     "scaled_mfma",
     "scaled_wmma",
     "sched_barrier",
-    "sched_barrier_opt_enum",
     "sparse_mfma",
     "swizzle_bitmode",
     "tensor_load_to_lds",
@@ -119,7 +119,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _AFirstScaleLane = _te.TypeVar("_AFirstScaleLane", covariant=True, default=_rt.Unset[_t.Literal["a_first_scale_lane"]])
 _AndMask = _te.TypeVar("_AndMask", covariant=True, default=_rt.Unset[_t.Literal["and_mask"]])
@@ -174,8 +174,8 @@ _StochiasticParam = _te.TypeVar("_StochiasticParam", covariant=True, default=_rt
 _StoreIndex = _te.TypeVar("_StoreIndex", covariant=True, default=_rt.Unset[_t.Literal["store_index"]])
 _TransferType = _te.TypeVar("_TransferType", covariant=True, default=_rt.Unset[_t.Literal["transfer_type"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
-_VectorOrFloatKind = _t.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind)
-_VectorOrIntegerOrFloatKind = _t.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind)
+_VectorOrFloatKind = _te.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_VectorOrIntegerOrFloatKind = _te.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _WordIndex = _te.TypeVar("_WordIndex", covariant=True, default=_rt.Unset[_t.Literal["word_index"]])
 _XorMask = _te.TypeVar("_XorMask", covariant=True, default=_rt.Unset[_t.Literal["xor_mask"]])
 _is_any_type = _rt.Constraint("any type", ("any",))
@@ -251,7 +251,7 @@ class MFMAPermB(_rt.Enum):
     BCAST_FOURTH_16 = 7, "bcast_fourth_16"
 
 
-class sched_barrier_opt_enum(_rt.Flag, separator="|"):
+class Sched_barrier_opt_enum(_rt.Flag, separator="|"):
     """`mlir::amdgpu::sched_barrier_opt_enum`."""
 
     NONE = 0, "none"
@@ -291,6 +291,7 @@ class DPPOperationBuilder(_rt.Builder, _t.Generic[_Old, _Src, _Kind_], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.dpp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DPPOperationBuilder) -> None: ...
@@ -413,6 +414,7 @@ class ExtPackedFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Index
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.ext_packed_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtPackedFp8OperationBuilder) -> None: ...
@@ -498,6 +500,7 @@ class FatRawBufferCastOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.fat_raw_buffer_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FatRawBufferCastOperationBuilder) -> None: ...
@@ -605,6 +608,7 @@ class GatherToLDSOperationBuilder(_rt.Builder, _t.Generic[_Src, _SrcIndices, _Ds
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.gather_to_lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherToLDSOperationBuilder) -> None: ...
@@ -700,6 +704,7 @@ class LDSBarrierOperationBuilder(_rt.Builder, spec=_op_lds_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.lds_barrier"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> LDSBarrierOperation:
         """Insert and verify the op."""
@@ -754,6 +759,7 @@ class MakeDmaBaseOperationBuilder(_rt.Builder, _t.Generic[_Base, _Global, _Globa
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.make_dma_base"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeDmaBaseOperationBuilder) -> None: ...
@@ -868,6 +874,7 @@ class MakeDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _GlobalDy
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.make_dma_descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeDmaDescriptorOperationBuilder) -> None: ...
@@ -1078,6 +1085,7 @@ class MakeGatherDmaBaseOperationBuilder(_rt.Builder, _t.Generic[_Base, _Global, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.make_gather_dma_base"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeGatherDmaBaseOperationBuilder) -> None: ...
@@ -1193,6 +1201,7 @@ class MakeGatherDmaDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Base, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.make_gather_dma_descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeGatherDmaDescriptorOperationBuilder) -> None: ...
@@ -1411,6 +1420,7 @@ class MemoryCounterWaitOperationBuilder(_rt.Builder, spec=_op_memory_counter_wai
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.memory_counter_wait"]
 
     def load(self, load: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit signless integer attribute."""
@@ -1521,6 +1531,7 @@ class MFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.mfma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MFMAOperationBuilder) -> None: ...
@@ -1713,6 +1724,7 @@ class PackedScaledTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.packed_scaled_trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedScaledTruncOperationBuilder) -> None: ...
@@ -1814,6 +1826,7 @@ class PackedStochRoundFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Source,
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.packed_stoch_round_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedStochRoundFp8OperationBuilder) -> None: ...
@@ -1915,6 +1928,7 @@ class PackedTrunc2xFp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SourceA, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.packed_trunc_2xfp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackedTrunc2xFp8OperationBuilder) -> None: ...
@@ -2018,6 +2032,7 @@ class PermlaneSwapOperationBuilder(_rt.Builder, _t.Generic[_Src, _RowLength], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.permlane_swap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermlaneSwapOperationBuilder) -> None: ...
@@ -2120,6 +2135,7 @@ class RawBufferAtomicCmpswapOperationBuilder(_rt.Builder, _t.Generic[_Src, _Cmp,
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_atomic_cmpswap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicCmpswapOperationBuilder) -> None: ...
@@ -2249,6 +2265,7 @@ class RawBufferAtomicFaddOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_atomic_fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFaddOperationBuilder) -> None: ...
@@ -2360,6 +2377,7 @@ class RawBufferAtomicFmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_atomic_fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFmaxOperationBuilder) -> None: ...
@@ -2471,6 +2489,7 @@ class RawBufferAtomicSmaxOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_atomic_smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicSmaxOperationBuilder) -> None: ...
@@ -2582,6 +2601,7 @@ class RawBufferAtomicUminOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memre
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_atomic_umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicUminOperationBuilder) -> None: ...
@@ -2693,6 +2713,7 @@ class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferLoadOperationBuilder) -> None: ...
@@ -2804,6 +2825,7 @@ class RawBufferStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.raw_buffer_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferStoreOperationBuilder) -> None: ...
@@ -2914,6 +2936,7 @@ class ScaledExtPackedOperationBuilder(_rt.Builder, _t.Generic[_Res, _Source, _Sc
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.scaled_ext_packed"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledExtPackedOperationBuilder) -> None: ...
@@ -3008,6 +3031,7 @@ class ScaledExtPackedMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Sourc
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.scaled_ext_packed_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledExtPackedMatrixOperationBuilder) -> None: ...
@@ -3126,6 +3150,7 @@ class ScaledMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.scaled_mfma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledMFMAOperationBuilder) -> None: ...
@@ -3289,6 +3314,7 @@ class ScaledWMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.scaled_wmma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScaledWMMAOperationBuilder) -> None: ...
@@ -3428,7 +3454,7 @@ def scaled_wmma(
 
 _op_sched_barrier = _rt.Spec(
     "amdgpu.sched_barrier",
-    _rt.AttributeField("opts", ("enum", sched_barrier_opt_enum, "#amdgpu.sched_barrier_opt<{keyword}>")),
+    _rt.AttributeField("opts", ("enum", Sched_barrier_opt_enum, "#amdgpu.sched_barrier_opt<{keyword}>")),
     differs_on=(19,),
 )
 
@@ -3440,11 +3466,12 @@ class SchedBarrierOperationBuilder(_rt.Builder, _t.Generic[_Opts], spec=_op_sche
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.sched_barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SchedBarrierOperationBuilder) -> None: ...
 
-    def opts(self: SchedBarrierOperationBuilder[_rt.Unset], opts: sched_barrier_opt_enum | _ir.Attribute) -> SchedBarrierOperationBuilder[_rt.Set]:
+    def opts(self: SchedBarrierOperationBuilder[_rt.Unset], opts: Sched_barrier_opt_enum | _ir.Attribute) -> SchedBarrierOperationBuilder[_rt.Set]:
         """Required attribute: The possible options for scheduling barriers."""
         return self._set("opts", opts)
 
@@ -3470,12 +3497,12 @@ class SchedBarrierOperation(_rt.View, spec=_op_sched_barrier):
         return self._to_builder()
 
     @_b.property
-    def opts(self) -> sched_barrier_opt_enum:
+    def opts(self) -> Sched_barrier_opt_enum:
         return self._get("opts")
 
 
 def sched_barrier(
-    opts: sched_barrier_opt_enum | _ir.Attribute,
+    opts: Sched_barrier_opt_enum | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -3512,6 +3539,7 @@ class SparseMFMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _De
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.sparse_mfma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SparseMFMAOperationBuilder) -> None: ...
@@ -3660,6 +3688,7 @@ class SwizzleBitModeOperationBuilder(_rt.Builder, _t.Generic[_Src, _AndMask, _Or
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.swizzle_bitmode"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwizzleBitModeOperationBuilder) -> None: ...
@@ -3753,6 +3782,7 @@ class TensorLoadToLDSOperationBuilder(_rt.Builder, _t.Generic[_Desc], spec=_op_t
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.tensor_load_to_lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorLoadToLDSOperationBuilder) -> None: ...
@@ -3814,6 +3844,7 @@ class TensorStoreFromLDSOperationBuilder(_rt.Builder, _t.Generic[_Desc], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.tensor_store_from_lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorStoreFromLDSOperationBuilder) -> None: ...
@@ -3878,6 +3909,7 @@ class TransposeLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _SrcI
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.transpose_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeLoadOperationBuilder) -> None: ...
@@ -3965,6 +3997,7 @@ class WMMAOperationBuilder(_rt.Builder, _t.Generic[_SourceA, _SourceB, _DestC, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["amdgpu.wmma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `amx` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -66,6 +66,7 @@ class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _Indices], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["amx.tile_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileLoadOperationBuilder) -> None: ...
@@ -159,6 +160,7 @@ class TileMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["amx.tile_mulf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileMulFOperationBuilder) -> None: ...
@@ -254,6 +256,7 @@ class TileMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Acc], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["amx.tile_muli"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileMulIOperationBuilder) -> None: ...
@@ -364,6 +367,7 @@ class TileStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Val], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["amx.tile_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileStoreOperationBuilder) -> None: ...
@@ -453,6 +457,7 @@ class TileZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_tile_zero
     """
 
     __slots__ = ()
+    _op: _t.Literal["amx.tile_zero"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileZeroOperationBuilder) -> None: ...

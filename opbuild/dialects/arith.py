@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `arith` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -178,7 +178,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Condition = _te.TypeVar("_Condition", covariant=True, default=_rt.Unset[_t.Literal["condition"]])
 _FalseValue = _te.TypeVar("_FalseValue", covariant=True, default=_rt.Unset[_t.Literal["false_value"]])
@@ -191,8 +191,8 @@ _Predicate = _te.TypeVar("_Predicate", covariant=True, default=_rt.Unset[_t.Lite
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
 _Scale = _te.TypeVar("_Scale", covariant=True, default=_rt.Unset[_t.Literal["scale"]])
 _Sum = _te.TypeVar("_Sum", covariant=True, default=_rt.Unset[_t.Literal["sum"]])
-_TensorOrVectorOrFloatOrOtherKind = _t.TypeVar("_TensorOrVectorOrFloatOrOtherKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind)
-_TensorOrVectorOrIndexOrIntegerOrOtherKind = _t.TypeVar("_TensorOrVectorOrIndexOrIntegerOrOtherKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind)
+_TensorOrVectorOrFloatKind = _te.TypeVar("_TensorOrVectorOrFloatKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_TensorOrVectorOrIndexOrIntegerKind = _te.TypeVar("_TensorOrVectorOrIndexOrIntegerKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind, default=_t.Any)
 _TrueValue = _te.TypeVar("_TrueValue", covariant=True, default=_rt.Unset[_t.Literal["true_value"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_any_type = _rt.Constraint("any type", ("any",))
@@ -276,6 +276,7 @@ class AddFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.addf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddFOperationBuilder) -> None: ...
@@ -284,11 +285,11 @@ class AddFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: AddFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AddFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: AddFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AddFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> AddFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AddFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> AddFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -331,14 +332,14 @@ class AddFOperation(_rt.ValueView[_Kind_co], spec=_op_addf):
 
 
 def addf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.addf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddf-arithaddfop
@@ -364,6 +365,7 @@ class AddIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.addi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddIOperationBuilder) -> None: ...
@@ -372,11 +374,11 @@ class AddIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_addi):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: AddIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> AddIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: AddIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> AddIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> AddIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AddIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> AddIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -419,14 +421,14 @@ class AddIOperation(_rt.ValueView[_Kind_co], spec=_op_addi):
 
 
 def addi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.addi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithaddi-arithaddiop
@@ -452,6 +454,7 @@ class AddUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Sum, _Overflow, _Lh
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.addui_extended"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddUIExtendedOperationBuilder) -> None: ...
@@ -464,11 +467,11 @@ class AddUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Sum, _Overflow, _Lh
         """Required result: bool-like."""
         return self._set("overflow", overflow)
 
-    def lhs(self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Set, _Rhs]:
+    def lhs(self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _rt.Set, _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Set]:
+    def rhs(self: AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> AddUIExtendedOperationBuilder[_Sum, _Overflow, _Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -511,8 +514,8 @@ class AddUIExtendedOperation(_rt.View, spec=_op_addui_extended):
 
 
 def addui_extended(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     sum: _ir.Type,
     overflow: _ir.Type,
     *,
@@ -543,6 +546,7 @@ class AndIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_andi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.andi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndIOperationBuilder) -> None: ...
@@ -551,11 +555,11 @@ class AndIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_andi):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: AndIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> AndIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: AndIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> AndIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AndIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> AndIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AndIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> AndIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -590,13 +594,13 @@ class AndIOperation(_rt.ValueView[_Kind_co], spec=_op_andi):
 
 
 def andi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.andi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithandi-arithandiop
@@ -619,6 +623,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_bitca
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
@@ -627,7 +632,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_bitca
         """Required result: signless-integer-or-float-like or memref of signless-integer or float."""
         return self._set("out", out)
 
-    def in_(self: BitcastOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> BitcastOperationBuilder[_Out, _rt.Set]:
+    def in_(self: BitcastOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> BitcastOperationBuilder[_Out, _rt.Set]:
         """Required operand: signless-integer-or-float-like or memref of signless-integer or float."""
         return self._set("in_", in_)
 
@@ -662,7 +667,7 @@ class BitcastOperation(_rt.ValueView, spec=_op_bitcast):
 
 
 def bitcast(
-    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -692,6 +697,7 @@ class CeilDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.ceildivsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivSIOperationBuilder) -> None: ...
@@ -700,11 +706,11 @@ class CeilDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: CeilDivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> CeilDivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: CeilDivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> CeilDivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: CeilDivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> CeilDivSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: CeilDivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> CeilDivSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -739,13 +745,13 @@ class CeilDivSIOperation(_rt.ValueView[_Kind_co], spec=_op_ceildivsi):
 
 
 def ceildivsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.ceildivsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivsi-arithceildivsiop
@@ -770,6 +776,7 @@ class CeilDivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.ceildivui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivUIOperationBuilder) -> None: ...
@@ -778,11 +785,11 @@ class CeilDivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ce
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: CeilDivUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> CeilDivUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: CeilDivUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> CeilDivUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: CeilDivUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> CeilDivUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: CeilDivUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> CeilDivUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -817,13 +824,13 @@ class CeilDivUIOperation(_rt.ValueView[_Kind_co], spec=_op_ceildivui):
 
 
 def ceildivui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.ceildivui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithceildivui-arithceildivuiop
@@ -850,6 +857,7 @@ class CmpFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.cmpf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpFOperationBuilder) -> None: ...
@@ -858,11 +866,11 @@ class CmpFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def lhs(self: CmpFOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> CmpFOperationBuilder[_rt.Set, _Rhs, _Predicate]:
+    def lhs(self: CmpFOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> CmpFOperationBuilder[_rt.Set, _Rhs, _Predicate]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: CmpFOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> CmpFOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+    def rhs(self: CmpFOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> CmpFOperationBuilder[_Lhs, _rt.Set, _Predicate]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -913,8 +921,8 @@ class CmpFOperation(_rt.ValueView, spec=_op_cmpf):
 
 
 def cmpf(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     predicate: CmpFPredicate | _ir.Attribute,
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
@@ -947,6 +955,7 @@ class CmpIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.cmpi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpIOperationBuilder) -> None: ...
@@ -955,11 +964,11 @@ class CmpIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def lhs(self: CmpIOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> CmpIOperationBuilder[_rt.Set, _Rhs, _Predicate]:
+    def lhs(self: CmpIOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> CmpIOperationBuilder[_rt.Set, _Rhs, _Predicate]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: CmpIOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> CmpIOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+    def rhs(self: CmpIOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> CmpIOperationBuilder[_Lhs, _rt.Set, _Predicate]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -1002,8 +1011,8 @@ class CmpIOperation(_rt.ValueView, spec=_op_cmpi):
 
 
 def cmpi(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     predicate: CmpIPredicate | _ir.Attribute,
     *,
     result: _ir.Type | None = None,
@@ -1033,6 +1042,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -1089,6 +1099,7 @@ class DivFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.divf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivFOperationBuilder) -> None: ...
@@ -1097,11 +1108,11 @@ class DivFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: DivFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> DivFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: DivFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> DivFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> DivFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> DivFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -1144,14 +1155,14 @@ class DivFOperation(_rt.ValueView[_Kind_co], spec=_op_divf):
 
 
 def divf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.divf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivf-arithdivfop
@@ -1177,6 +1188,7 @@ class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divsi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.divsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSIOperationBuilder) -> None: ...
@@ -1185,11 +1197,11 @@ class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divsi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: DivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> DivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: DivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> DivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> DivSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> DivSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -1232,14 +1244,14 @@ class DivSIOperation(_rt.ValueView[_Kind_co], spec=_op_divsi):
 
 
 def divsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.divsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivsi-arithdivsiop
@@ -1265,6 +1277,7 @@ class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divui)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.divui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUIOperationBuilder) -> None: ...
@@ -1273,11 +1286,11 @@ class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divui)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: DivUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> DivUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: DivUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> DivUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> DivUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> DivUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -1320,14 +1333,14 @@ class DivUIOperation(_rt.ValueView[_Kind_co], spec=_op_divui):
 
 
 def divui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.divui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithdivui-arithdivuiop
@@ -1351,6 +1364,7 @@ class ExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.extf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtFOperationBuilder) -> None: ...
@@ -1359,7 +1373,7 @@ class ExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extf):
         """Required result: floating-point-like."""
         return self._set("out", out)
 
-    def in_(self: ExtFOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ExtFOperationBuilder[_Out, _rt.Set]:
+    def in_(self: ExtFOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ExtFOperationBuilder[_Out, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
@@ -1402,7 +1416,7 @@ class ExtFOperation(_rt.ValueView, spec=_op_extf):
 
 
 def extf(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
@@ -1431,6 +1445,7 @@ class ExtSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extsi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.extsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtSIOperationBuilder) -> None: ...
@@ -1502,6 +1517,7 @@ class ExtUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_extui):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.extui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtUIOperationBuilder) -> None: ...
@@ -1575,6 +1591,7 @@ class FloorDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_f
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.floordivsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorDivSIOperationBuilder) -> None: ...
@@ -1583,11 +1600,11 @@ class FloorDivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_f
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: FloorDivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> FloorDivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: FloorDivSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> FloorDivSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FloorDivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> FloorDivSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FloorDivSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> FloorDivSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -1622,13 +1639,13 @@ class FloorDivSIOperation(_rt.ValueView[_Kind_co], spec=_op_floordivsi):
 
 
 def floordivsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.floordivsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithfloordivsi-arithfloordivsiop
@@ -1651,6 +1668,7 @@ class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptosi
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.fptosi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToSIOperationBuilder) -> None: ...
@@ -1659,7 +1677,7 @@ class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptosi
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
-    def in_(self: FPToSIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPToSIOperationBuilder[_Out, _rt.Set]:
+    def in_(self: FPToSIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> FPToSIOperationBuilder[_Out, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
@@ -1694,7 +1712,7 @@ class FPToSIOperation(_rt.ValueView, spec=_op_fptosi):
 
 
 def fptosi(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -1722,6 +1740,7 @@ class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptoui
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.fptoui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToUIOperationBuilder) -> None: ...
@@ -1730,7 +1749,7 @@ class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_fptoui
         """Required result: signless-fixed-width-integer-like."""
         return self._set("out", out)
 
-    def in_(self: FPToUIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPToUIOperationBuilder[_Out, _rt.Set]:
+    def in_(self: FPToUIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> FPToUIOperationBuilder[_Out, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
@@ -1765,7 +1784,7 @@ class FPToUIOperation(_rt.ValueView, spec=_op_fptoui):
 
 
 def fptoui(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -1793,6 +1812,7 @@ class IndexCastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_ind
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.index_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexCastOperationBuilder) -> None: ...
@@ -1801,7 +1821,7 @@ class IndexCastOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_ind
         """Required result: signless-integer-like or memref of signless-integer."""
         return self._set("out", out)
 
-    def in_(self: IndexCastOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> IndexCastOperationBuilder[_Out, _rt.Set]:
+    def in_(self: IndexCastOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> IndexCastOperationBuilder[_Out, _rt.Set]:
         """Required operand: signless-integer-like or memref of signless-integer."""
         return self._set("in_", in_)
 
@@ -1836,7 +1856,7 @@ class IndexCastOperation(_rt.ValueView, spec=_op_index_cast):
 
 
 def index_cast(
-    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     out: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -1864,6 +1884,7 @@ class IndexCastUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_i
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.index_castui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexCastUIOperationBuilder) -> None: ...
@@ -1872,7 +1893,7 @@ class IndexCastUIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_i
         """Required result: signless-integer-like or memref of signless-integer."""
         return self._set("out", out)
 
-    def in_(self: IndexCastUIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> IndexCastUIOperationBuilder[_Out, _rt.Set]:
+    def in_(self: IndexCastUIOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> IndexCastUIOperationBuilder[_Out, _rt.Set]:
         """Required operand: signless-integer-like or memref of signless-integer."""
         return self._set("in_", in_)
 
@@ -1907,7 +1928,7 @@ class IndexCastUIOperation(_rt.ValueView, spec=_op_index_castui):
 
 
 def index_castui(
-    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     out: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -1938,6 +1959,7 @@ class MaximumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.maximumf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumFOperationBuilder) -> None: ...
@@ -1946,11 +1968,11 @@ class MaximumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: MaximumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> MaximumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: MaximumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> MaximumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaximumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MaximumFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaximumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> MaximumFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -1993,14 +2015,14 @@ class MaximumFOperation(_rt.ValueView[_Kind_co], spec=_op_maximumf):
 
 
 def maximumf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.maximumf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaximumf-arithmaximumfop
@@ -2026,6 +2048,7 @@ class MaxNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxn
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.maxnumf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxNumFOperationBuilder) -> None: ...
@@ -2034,11 +2057,11 @@ class MaxNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxn
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: MaxNumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> MaxNumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: MaxNumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> MaxNumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaxNumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MaxNumFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaxNumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> MaxNumFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -2081,14 +2104,14 @@ class MaxNumFOperation(_rt.ValueView[_Kind_co], spec=_op_maxnumf):
 
 
 def maxnumf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.maxnumf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxnumf-arithmaxnumfop
@@ -2113,6 +2136,7 @@ class MaxSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxsi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.maxsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxSIOperationBuilder) -> None: ...
@@ -2121,11 +2145,11 @@ class MaxSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxsi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: MaxSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> MaxSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MaxSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> MaxSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaxSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MaxSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaxSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MaxSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2160,13 +2184,13 @@ class MaxSIOperation(_rt.ValueView[_Kind_co], spec=_op_maxsi):
 
 
 def maxsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.maxsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxsi-arithmaxsiop
@@ -2191,6 +2215,7 @@ class MaxUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxui)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.maxui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxUIOperationBuilder) -> None: ...
@@ -2199,11 +2224,11 @@ class MaxUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxui)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: MaxUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> MaxUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MaxUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> MaxUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MaxUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MaxUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MaxUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MaxUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2238,13 +2263,13 @@ class MaxUIOperation(_rt.ValueView[_Kind_co], spec=_op_maxui):
 
 
 def maxui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.maxui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmaxui-arithmaxuiop
@@ -2270,6 +2295,7 @@ class MinimumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.minimumf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumFOperationBuilder) -> None: ...
@@ -2278,11 +2304,11 @@ class MinimumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: MinimumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> MinimumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: MinimumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> MinimumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinimumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MinimumFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinimumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> MinimumFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -2325,14 +2351,14 @@ class MinimumFOperation(_rt.ValueView[_Kind_co], spec=_op_minimumf):
 
 
 def minimumf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.minimumf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminimumf-arithminimumfop
@@ -2358,6 +2384,7 @@ class MinNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minn
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.minnumf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinNumFOperationBuilder) -> None: ...
@@ -2366,11 +2393,11 @@ class MinNumFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minn
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: MinNumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> MinNumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: MinNumFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> MinNumFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinNumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MinNumFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinNumFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> MinNumFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -2413,14 +2440,14 @@ class MinNumFOperation(_rt.ValueView[_Kind_co], spec=_op_minnumf):
 
 
 def minnumf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.minnumf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminnumf-arithminnumfop
@@ -2445,6 +2472,7 @@ class MinSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minsi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.minsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinSIOperationBuilder) -> None: ...
@@ -2453,11 +2481,11 @@ class MinSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minsi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: MinSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> MinSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MinSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> MinSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MinSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MinSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2492,13 +2520,13 @@ class MinSIOperation(_rt.ValueView[_Kind_co], spec=_op_minsi):
 
 
 def minsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.minsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminsi-arithminsiop
@@ -2523,6 +2551,7 @@ class MinUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minui)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.minui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinUIOperationBuilder) -> None: ...
@@ -2531,11 +2560,11 @@ class MinUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minui)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: MinUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> MinUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MinUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> MinUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MinUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MinUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MinUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MinUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2570,13 +2599,13 @@ class MinUIOperation(_rt.ValueView[_Kind_co], spec=_op_minui):
 
 
 def minui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.minui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithminui-arithminuiop
@@ -2602,6 +2631,7 @@ class MulFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mulf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.mulf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulFOperationBuilder) -> None: ...
@@ -2610,11 +2640,11 @@ class MulFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mulf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: MulFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> MulFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: MulFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> MulFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MulFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> MulFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -2657,14 +2687,14 @@ class MulFOperation(_rt.ValueView[_Kind_co], spec=_op_mulf):
 
 
 def mulf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.mulf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmulf-arithmulfop
@@ -2690,6 +2720,7 @@ class MulIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_muli):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.muli"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulIOperationBuilder) -> None: ...
@@ -2698,11 +2729,11 @@ class MulIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_muli):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: MulIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> MulIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MulIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> MulIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MulIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MulIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2745,14 +2776,14 @@ class MulIOperation(_rt.ValueView[_Kind_co], spec=_op_muli):
 
 
 def muli(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.muli`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithmuli-arithmuliop
@@ -2778,6 +2809,7 @@ class MulSIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.mulsi_extended"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulSIExtendedOperationBuilder) -> None: ...
@@ -2790,11 +2822,11 @@ class MulSIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
         """Inferred result: signless-integer-like."""
         return self._set("high", high)
 
-    def lhs(self: MulSIExtendedOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MulSIExtendedOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MulSIExtendedOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MulSIExtendedOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulSIExtendedOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MulSIExtendedOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulSIExtendedOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MulSIExtendedOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2837,8 +2869,8 @@ class MulSIExtendedOperation(_rt.View, spec=_op_mulsi_extended):
 
 
 def mulsi_extended(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     low: _ir.Type | None = None,
     high: _ir.Type | None = None,
@@ -2870,6 +2902,7 @@ class MulUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.mului_extended"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulUIExtendedOperationBuilder) -> None: ...
@@ -2882,11 +2915,11 @@ class MulUIExtendedOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_o
         """Inferred result: signless-integer-like."""
         return self._set("high", high)
 
-    def lhs(self: MulUIExtendedOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MulUIExtendedOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MulUIExtendedOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MulUIExtendedOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulUIExtendedOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> MulUIExtendedOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulUIExtendedOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> MulUIExtendedOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2929,8 +2962,8 @@ class MulUIExtendedOperation(_rt.View, spec=_op_mului_extended):
 
 
 def mului_extended(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     low: _ir.Type | None = None,
     high: _ir.Type | None = None,
@@ -2961,6 +2994,7 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_negf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.negf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegFOperationBuilder) -> None: ...
@@ -2969,7 +3003,7 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_negf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: NegFOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> NegFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: NegFOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> NegFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3008,13 +3042,13 @@ class NegFOperation(_rt.ValueView[_Kind_co], spec=_op_negf):
 
 
 def negf(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.negf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithnegf-arithnegfop
@@ -3039,6 +3073,7 @@ class OrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ori):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.ori"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrIOperationBuilder) -> None: ...
@@ -3047,11 +3082,11 @@ class OrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ori):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: OrIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> OrIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: OrIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> OrIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: OrIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> OrIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: OrIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> OrIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3086,13 +3121,13 @@ class OrIOperation(_rt.ValueView[_Kind_co], spec=_op_ori):
 
 
 def ori(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.ori`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithori-arithoriop
@@ -3118,6 +3153,7 @@ class RemFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.remf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemFOperationBuilder) -> None: ...
@@ -3126,11 +3162,11 @@ class RemFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: RemFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> RemFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: RemFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> RemFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: RemFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> RemFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: RemFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> RemFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -3173,14 +3209,14 @@ class RemFOperation(_rt.ValueView[_Kind_co], spec=_op_remf):
 
 
 def remf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.remf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremf-arithremfop
@@ -3205,6 +3241,7 @@ class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remsi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.remsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSIOperationBuilder) -> None: ...
@@ -3213,11 +3250,11 @@ class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remsi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: RemSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> RemSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: RemSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> RemSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: RemSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> RemSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: RemSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> RemSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3252,13 +3289,13 @@ class RemSIOperation(_rt.ValueView[_Kind_co], spec=_op_remsi):
 
 
 def remsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.remsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremsi-arithremsiop
@@ -3283,6 +3320,7 @@ class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remui)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.remui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUIOperationBuilder) -> None: ...
@@ -3291,11 +3329,11 @@ class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remui)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: RemUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> RemUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: RemUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> RemUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: RemUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> RemUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: RemUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> RemUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3330,13 +3368,13 @@ class RemUIOperation(_rt.ValueView[_Kind_co], spec=_op_remui):
 
 
 def remui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.remui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithremui-arithremuiop
@@ -3362,6 +3400,7 @@ class ScalingExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.scaling_extf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalingExtFOperationBuilder) -> None: ...
@@ -3370,11 +3409,11 @@ class ScalingExtFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], sp
         """Required result: floating-point-like."""
         return self._set("out", out)
 
-    def in_(self: ScalingExtFOperationBuilder[_Out, _rt.Unset, _Scale], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ScalingExtFOperationBuilder[_Out, _rt.Set, _Scale]:
+    def in_(self: ScalingExtFOperationBuilder[_Out, _rt.Unset, _Scale], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ScalingExtFOperationBuilder[_Out, _rt.Set, _Scale]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
-    def scale(self: ScalingExtFOperationBuilder[_Out, _In, _rt.Unset], scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ScalingExtFOperationBuilder[_Out, _In, _rt.Set]:
+    def scale(self: ScalingExtFOperationBuilder[_Out, _In, _rt.Unset], scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ScalingExtFOperationBuilder[_Out, _In, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("scale", scale)
 
@@ -3421,8 +3460,8 @@ class ScalingExtFOperation(_rt.ValueView, spec=_op_scaling_extf):
 
 
 def scaling_extf(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
+    scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
@@ -3455,6 +3494,7 @@ class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.scaling_truncf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalingTruncFOperationBuilder) -> None: ...
@@ -3463,11 +3503,11 @@ class ScalingTruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In, _Scale], 
         """Required result: floating-point-like."""
         return self._set("out", out)
 
-    def in_(self: ScalingTruncFOperationBuilder[_Out, _rt.Unset, _Scale], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ScalingTruncFOperationBuilder[_Out, _rt.Set, _Scale]:
+    def in_(self: ScalingTruncFOperationBuilder[_Out, _rt.Unset, _Scale], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ScalingTruncFOperationBuilder[_Out, _rt.Set, _Scale]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
-    def scale(self: ScalingTruncFOperationBuilder[_Out, _In, _rt.Unset], scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ScalingTruncFOperationBuilder[_Out, _In, _rt.Set]:
+    def scale(self: ScalingTruncFOperationBuilder[_Out, _In, _rt.Unset], scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ScalingTruncFOperationBuilder[_Out, _In, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("scale", scale)
 
@@ -3522,8 +3562,8 @@ class ScalingTruncFOperation(_rt.ValueView, spec=_op_scaling_truncf):
 
 
 def scaling_truncf(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
+    scale: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     roundingmode: RoundingMode | _ir.Attribute | None = None,
@@ -3556,6 +3596,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -3564,7 +3605,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
         """Inferred result: any type."""
         return self._set("result", result)
 
-    def condition(self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue], condition: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue]:
+    def condition(self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue], condition: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IntegerKind]) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue]:
         """Required operand: bool-like."""
         return self._set("condition", condition)
 
@@ -3611,7 +3652,7 @@ class SelectOperation(_rt.ValueView[_Kind_co], spec=_op_select):
 
 
 def select(
-    condition: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    condition: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IntegerKind],
     true_value: _rt.Operand[_Kind],
     false_value: _rt.Operand,
     *,
@@ -3644,6 +3685,7 @@ class ShLIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shli):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.shli"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShLIOperationBuilder) -> None: ...
@@ -3652,11 +3694,11 @@ class ShLIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shli):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: ShLIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> ShLIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: ShLIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> ShLIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShLIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> ShLIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShLIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> ShLIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3699,14 +3741,14 @@ class ShLIOperation(_rt.ValueView[_Kind_co], spec=_op_shli):
 
 
 def shli(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.shli`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshli-arithshliop
@@ -3732,6 +3774,7 @@ class ShRSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrsi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.shrsi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRSIOperationBuilder) -> None: ...
@@ -3740,11 +3783,11 @@ class ShRSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrsi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: ShRSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> ShRSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: ShRSIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> ShRSIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShRSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> ShRSIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShRSIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> ShRSIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3787,14 +3830,14 @@ class ShRSIOperation(_rt.ValueView[_Kind_co], spec=_op_shrsi):
 
 
 def shrsi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.shrsi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrsi-arithshrsiop
@@ -3820,6 +3863,7 @@ class ShRUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrui)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.shrui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRUIOperationBuilder) -> None: ...
@@ -3828,11 +3872,11 @@ class ShRUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrui)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: ShRUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> ShRUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: ShRUIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> ShRUIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShRUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> ShRUIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShRUIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> ShRUIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -3875,14 +3919,14 @@ class ShRUIOperation(_rt.ValueView[_Kind_co], spec=_op_shrui):
 
 
 def shrui(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.shrui`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithshrui-arithshruiop
@@ -3905,6 +3949,7 @@ class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_sitofp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.sitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SIToFPOperationBuilder) -> None: ...
@@ -3979,6 +4024,7 @@ class SubFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.subf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubFOperationBuilder) -> None: ...
@@ -3987,11 +4033,11 @@ class SubFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: SubFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> SubFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: SubFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> SubFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SubFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> SubFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SubFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> SubFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -4034,14 +4080,14 @@ class SubFOperation(_rt.ValueView[_Kind_co], spec=_op_subf):
 
 
 def subf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `arith.subf`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubf-arithsubfop
@@ -4067,6 +4113,7 @@ class SubIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.subi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubIOperationBuilder) -> None: ...
@@ -4075,11 +4122,11 @@ class SubIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_subi):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: SubIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> SubIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: SubIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> SubIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SubIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> SubIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SubIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> SubIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -4122,14 +4169,14 @@ class SubIOperation(_rt.ValueView[_Kind_co], spec=_op_subi):
 
 
 def subi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.subi`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithsubi-arithsubiop
@@ -4154,6 +4201,7 @@ class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_truncf
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.truncf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncFOperationBuilder) -> None: ...
@@ -4162,7 +4210,7 @@ class TruncFOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_truncf
         """Required result: floating-point-like."""
         return self._set("out", out)
 
-    def in_(self: TruncFOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> TruncFOperationBuilder[_Out, _rt.Set]:
+    def in_(self: TruncFOperationBuilder[_Out, _rt.Unset], in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> TruncFOperationBuilder[_Out, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("in_", in_)
 
@@ -4213,7 +4261,7 @@ class TruncFOperation(_rt.ValueView, spec=_op_truncf):
 
 
 def truncf(
-    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     out: _ir.Type,
     *,
     roundingmode: RoundingMode | _ir.Attribute | None = None,
@@ -4244,6 +4292,7 @@ class TruncIOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_trunci
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.trunci"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncIOperationBuilder) -> None: ...
@@ -4324,6 +4373,7 @@ class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Out, _In], spec=_op_uitofp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.uitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UIToFPOperationBuilder) -> None: ...
@@ -4397,6 +4447,7 @@ class XOrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xori):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arith.xori"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrIOperationBuilder) -> None: ...
@@ -4405,11 +4456,11 @@ class XOrIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xori):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: XOrIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> XOrIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: XOrIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> XOrIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: XOrIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> XOrIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: XOrIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> XOrIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -4444,13 +4495,13 @@ class XOrIOperation(_rt.ValueView[_Kind_co], spec=_op_xori):
 
 
 def xori(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `arith.xori`.
 
     https://mlir.llvm.org/docs/Dialects/ArithOps/#arithxori-arithxoriop

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `arm_neon` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -73,6 +73,7 @@ class Sdot2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.2d.sdot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Sdot2dOperationBuilder) -> None: ...
@@ -166,6 +167,7 @@ class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.bfmmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BfmmlaOperationBuilder) -> None: ...
@@ -258,6 +260,7 @@ class SdotOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C], spec=_op_i
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.sdot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotOperationBuilder) -> None: ...
@@ -350,6 +353,7 @@ class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.smmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaOperationBuilder) -> None: ...
@@ -441,6 +445,7 @@ class SMullOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.smull"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMullOperationBuilder) -> None: ...
@@ -524,6 +529,7 @@ class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.ummla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaOperationBuilder) -> None: ...
@@ -616,6 +622,7 @@ class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_neon.intr.usmmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `arm_sme` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -307,6 +307,7 @@ class CopyTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_copy_til
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.copy_tile"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyTileOperationBuilder) -> None: ...
@@ -377,6 +378,7 @@ class ExtractTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Tile, _TileSlice
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.extract_tile_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractTileSliceOperationBuilder) -> None: ...
@@ -467,6 +469,7 @@ class FMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.fmopa_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMopa2WayOperationBuilder) -> None: ...
@@ -575,6 +578,7 @@ class FMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.fmops_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMops2WayOperationBuilder) -> None: ...
@@ -677,6 +681,7 @@ class GetTileOperationBuilder(_rt.Builder, _t.Generic[_Tile], spec=_op_get_tile)
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.get_tile"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetTileOperationBuilder) -> None: ...
@@ -744,6 +749,7 @@ class InsertTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Tile, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.insert_tile_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertTileSliceOperationBuilder) -> None: ...
@@ -837,6 +843,7 @@ class IntrCntsdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_cnt
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.cntsd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrCntsdOperationBuilder) -> None: ...
@@ -900,6 +907,7 @@ class IntrLd1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1b.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1bHorizOperationBuilder) -> None: ...
@@ -990,6 +998,7 @@ class IntrLd1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1b.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1bVertOperationBuilder) -> None: ...
@@ -1080,6 +1089,7 @@ class IntrLd1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1d.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1dHorizOperationBuilder) -> None: ...
@@ -1170,6 +1180,7 @@ class IntrLd1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1d.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1dVertOperationBuilder) -> None: ...
@@ -1260,6 +1271,7 @@ class IntrLd1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1h.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1hHorizOperationBuilder) -> None: ...
@@ -1350,6 +1362,7 @@ class IntrLd1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1h.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1hVertOperationBuilder) -> None: ...
@@ -1440,6 +1453,7 @@ class IntrLd1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1q.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1qHorizOperationBuilder) -> None: ...
@@ -1530,6 +1544,7 @@ class IntrLd1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1q.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1qVertOperationBuilder) -> None: ...
@@ -1620,6 +1635,7 @@ class IntrLd1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1w.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1wHorizOperationBuilder) -> None: ...
@@ -1710,6 +1726,7 @@ class IntrLd1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _LoadAddr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.ld1w.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrLd1wVertOperationBuilder) -> None: ...
@@ -1801,6 +1818,7 @@ class IntrMopaOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.mopa"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopaOperationBuilder) -> None: ...
@@ -1901,6 +1919,7 @@ class IntrMopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.mopa.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopaWideOperationBuilder) -> None: ...
@@ -2001,6 +2020,7 @@ class IntrMopsOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPredic
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.mops"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopsOperationBuilder) -> None: ...
@@ -2101,6 +2121,7 @@ class IntrMopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsPr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.mops.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMopsWideOperationBuilder) -> None: ...
@@ -2201,6 +2222,7 @@ class IntrReadHorizOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Pred
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.read.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrReadHorizOperationBuilder) -> None: ...
@@ -2301,6 +2323,7 @@ class IntrReadVertOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vector, _Predi
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.read.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrReadVertOperationBuilder) -> None: ...
@@ -2401,6 +2424,7 @@ class IntrSmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.smopa.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopaWideOperationBuilder) -> None: ...
@@ -2501,6 +2525,7 @@ class IntrSmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.smopa.za32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopaZa32OperationBuilder) -> None: ...
@@ -2601,6 +2626,7 @@ class IntrSmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.smops.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopsWideOperationBuilder) -> None: ...
@@ -2701,6 +2727,7 @@ class IntrSmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.smops.za32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSmopsZa32OperationBuilder) -> None: ...
@@ -2800,6 +2827,7 @@ class IntrSt1bHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1b.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1bHorizOperationBuilder) -> None: ...
@@ -2890,6 +2918,7 @@ class IntrSt1bVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1b.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1bVertOperationBuilder) -> None: ...
@@ -2980,6 +3009,7 @@ class IntrSt1dHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1d.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1dHorizOperationBuilder) -> None: ...
@@ -3070,6 +3100,7 @@ class IntrSt1dVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1d.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1dVertOperationBuilder) -> None: ...
@@ -3160,6 +3191,7 @@ class IntrSt1hHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1h.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1hHorizOperationBuilder) -> None: ...
@@ -3250,6 +3282,7 @@ class IntrSt1hVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1h.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1hVertOperationBuilder) -> None: ...
@@ -3340,6 +3373,7 @@ class IntrSt1qHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1q.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1qHorizOperationBuilder) -> None: ...
@@ -3430,6 +3464,7 @@ class IntrSt1qVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1q.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1qVertOperationBuilder) -> None: ...
@@ -3520,6 +3555,7 @@ class IntrSt1wHorizOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1w.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1wHorizOperationBuilder) -> None: ...
@@ -3610,6 +3646,7 @@ class IntrSt1wVertOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _StoreAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.st1w.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSt1wVertOperationBuilder) -> None: ...
@@ -3699,6 +3736,7 @@ class IntrStrOperationBuilder(_rt.Builder, _t.Generic[_Index, _StoreAddress, _Of
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.str"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrStrOperationBuilder) -> None: ...
@@ -3781,6 +3819,7 @@ class IntrSumopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.sumopa.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSumopaWideOperationBuilder) -> None: ...
@@ -3881,6 +3920,7 @@ class IntrSumopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.sumops.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrSumopsWideOperationBuilder) -> None: ...
@@ -3981,6 +4021,7 @@ class IntrUmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.umopa.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopaWideOperationBuilder) -> None: ...
@@ -4081,6 +4122,7 @@ class IntrUmopaZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.umopa.za32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopaZa32OperationBuilder) -> None: ...
@@ -4181,6 +4223,7 @@ class IntrUmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.umops.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopsWideOperationBuilder) -> None: ...
@@ -4281,6 +4324,7 @@ class IntrUmopsZa32OperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _RhsP
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.umops.za32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUmopsZa32OperationBuilder) -> None: ...
@@ -4381,6 +4425,7 @@ class IntrUsmopaWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.usmopa.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUsmopaWideOperationBuilder) -> None: ...
@@ -4481,6 +4526,7 @@ class IntrUsmopsWideOperationBuilder(_rt.Builder, _t.Generic[_LhsPredicate, _Rhs
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.usmops.wide"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrUsmopsWideOperationBuilder) -> None: ...
@@ -4580,6 +4626,7 @@ class IntrWriteHorizOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _P
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.write.horiz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrWriteHorizOperationBuilder) -> None: ...
@@ -4670,6 +4717,7 @@ class IntrWriteVertOperationBuilder(_rt.Builder, _t.Generic[_TileSliceIndex, _Pr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.write.vert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrWriteVertOperationBuilder) -> None: ...
@@ -4757,6 +4805,7 @@ class IntrZeroOperationBuilder(_rt.Builder, _t.Generic[_TileMask], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.intr.zero"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrZeroOperationBuilder) -> None: ...
@@ -4825,6 +4874,7 @@ class LoadTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Base, _Mask, _Tile,
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.load_tile_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadTileSliceOperationBuilder) -> None: ...
@@ -4943,6 +4993,7 @@ class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.outerproduct"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OuterProductOperationBuilder) -> None: ...
@@ -5060,6 +5111,7 @@ class SMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.smopa_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMopa2WayOperationBuilder) -> None: ...
@@ -5168,6 +5220,7 @@ class SMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.smopa_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMopa4WayOperationBuilder) -> None: ...
@@ -5276,6 +5329,7 @@ class SMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.smops_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMops2WayOperationBuilder) -> None: ...
@@ -5384,6 +5438,7 @@ class SMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.smops_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMops4WayOperationBuilder) -> None: ...
@@ -5491,6 +5546,7 @@ class StoreTileSliceOperationBuilder(_rt.Builder, _t.Generic[_Tile, _TileSliceIn
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.store_tile_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreTileSliceOperationBuilder) -> None: ...
@@ -5598,6 +5654,7 @@ class StreamingVLOperationBuilder(_rt.Builder, _t.Generic[_TypeSize], spec=_op_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.streaming_vl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StreamingVLOperationBuilder) -> None: ...
@@ -5670,6 +5727,7 @@ class SuMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.sumopa_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SuMopa4WayOperationBuilder) -> None: ...
@@ -5778,6 +5836,7 @@ class SuMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.sumops_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SuMops4WayOperationBuilder) -> None: ...
@@ -5885,6 +5944,7 @@ class TileLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices]
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.tile_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileLoadOperationBuilder) -> None: ...
@@ -5991,6 +6051,7 @@ class TileStoreOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.tile_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileStoreOperationBuilder) -> None: ...
@@ -6094,6 +6155,7 @@ class UMopa2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.umopa_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMopa2WayOperationBuilder) -> None: ...
@@ -6202,6 +6264,7 @@ class UMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.umopa_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMopa4WayOperationBuilder) -> None: ...
@@ -6310,6 +6373,7 @@ class UMops2WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.umops_2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMops2WayOperationBuilder) -> None: ...
@@ -6418,6 +6482,7 @@ class UMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.umops_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMops4WayOperationBuilder) -> None: ...
@@ -6526,6 +6591,7 @@ class UsMopa4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.usmopa_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsMopa4WayOperationBuilder) -> None: ...
@@ -6634,6 +6700,7 @@ class UsMops4WayOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.usmops_4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsMops4WayOperationBuilder) -> None: ...
@@ -6736,6 +6803,7 @@ class ZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_zero):
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sme.zero"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZeroOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `arm_sve` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -212,6 +212,7 @@ class ConvertFromSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.convert_from_svbool"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFromSvboolOperationBuilder) -> None: ...
@@ -279,6 +280,7 @@ class ConvertToSvboolOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source],
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.convert_to_svbool"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToSvboolOperationBuilder) -> None: ...
@@ -349,6 +351,7 @@ class DupQLaneOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Lane], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.dupq_lane"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DupQLaneOperationBuilder) -> None: ...
@@ -430,6 +433,7 @@ class ScalableMaskedAddIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddIIntrOperationBuilder) -> None: ...
@@ -523,6 +527,7 @@ class BfmmlaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Acc, _Src1, _Src2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.bfmmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BfmmlaOperationBuilder) -> None: ...
@@ -612,6 +617,7 @@ class ConvertFromSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Svboo
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.convert.from.svbool"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFromSvboolIntrOperationBuilder) -> None: ...
@@ -683,6 +689,7 @@ class ConvertToSvboolIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.convert.to.svbool"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToSvboolIntrOperationBuilder) -> None: ...
@@ -755,6 +762,7 @@ class DupQLaneIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V, _Lane], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.dupq_lane"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DupQLaneIntrOperationBuilder) -> None: ...
@@ -836,6 +844,7 @@ class ScalableMaskedAddFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddFIntrOperationBuilder) -> None: ...
@@ -926,6 +935,7 @@ class ScalableMaskedDivFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.fdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedDivFIntrOperationBuilder) -> None: ...
@@ -1016,6 +1026,7 @@ class ScalableMaskedMulFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.fmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulFIntrOperationBuilder) -> None: ...
@@ -1106,6 +1117,7 @@ class ScalableMaskedSubFIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.fsub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubFIntrOperationBuilder) -> None: ...
@@ -1196,6 +1208,7 @@ class ScalableMaskedMulIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulIIntrOperationBuilder) -> None: ...
@@ -1287,6 +1300,7 @@ class PselIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _P1, _P2, _Index], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.psel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PselIntrOperationBuilder) -> None: ...
@@ -1377,6 +1391,7 @@ class ScalableMaskedSDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ope
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.sdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSDivIIntrOperationBuilder) -> None: ...
@@ -1467,6 +1482,7 @@ class SdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.sdot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotIntrOperationBuilder) -> None: ...
@@ -1557,6 +1573,7 @@ class SmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.smmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaIntrOperationBuilder) -> None: ...
@@ -1647,6 +1664,7 @@ class ScalableMaskedSubIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubIIntrOperationBuilder) -> None: ...
@@ -1737,6 +1755,7 @@ class ScalableMaskedUDivIIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ope
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.udiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedUDivIIntrOperationBuilder) -> None: ...
@@ -1827,6 +1846,7 @@ class UdotIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.udot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UdotIntrOperationBuilder) -> None: ...
@@ -1917,6 +1937,7 @@ class UmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.ummla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaIntrOperationBuilder) -> None: ...
@@ -2008,6 +2029,7 @@ class UsmmlaIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, _Opera
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.usmmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaIntrOperationBuilder) -> None: ...
@@ -2098,6 +2120,7 @@ class WhileLTIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _N], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.whilelt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileLTIntrOperationBuilder) -> None: ...
@@ -2178,6 +2201,7 @@ class ZipX2IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.zip.x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX2IntrOperationBuilder) -> None: ...
@@ -2260,6 +2284,7 @@ class ZipX4IntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _V3, _V4
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.intr.zip.x4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX4IntrOperationBuilder) -> None: ...
@@ -2360,6 +2385,7 @@ class ScalableMaskedAddFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.addf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddFOperationBuilder) -> None: ...
@@ -2451,6 +2477,7 @@ class ScalableMaskedAddIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.addi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedAddIOperationBuilder) -> None: ...
@@ -2542,6 +2569,7 @@ class ScalableMaskedDivFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.divf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedDivFOperationBuilder) -> None: ...
@@ -2633,6 +2661,7 @@ class ScalableMaskedSDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.divi_signed"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSDivIOperationBuilder) -> None: ...
@@ -2724,6 +2753,7 @@ class ScalableMaskedUDivIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.divi_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedUDivIOperationBuilder) -> None: ...
@@ -2815,6 +2845,7 @@ class ScalableMaskedMulFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.mulf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulFOperationBuilder) -> None: ...
@@ -2906,6 +2937,7 @@ class ScalableMaskedMulIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.muli"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedMulIOperationBuilder) -> None: ...
@@ -2997,6 +3029,7 @@ class ScalableMaskedSubFOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.subf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubFOperationBuilder) -> None: ...
@@ -3088,6 +3121,7 @@ class ScalableMaskedSubIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.masked.subi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableMaskedSubIOperationBuilder) -> None: ...
@@ -3180,6 +3214,7 @@ class PselOperationBuilder(_rt.Builder, _t.Generic[_Result, _P1, _P2, _Index], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.psel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PselOperationBuilder) -> None: ...
@@ -3268,6 +3303,7 @@ class SdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.sdot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SdotOperationBuilder) -> None: ...
@@ -3360,6 +3396,7 @@ class SmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.smmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmmlaOperationBuilder) -> None: ...
@@ -3452,6 +3489,7 @@ class UdotOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.udot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UdotOperationBuilder) -> None: ...
@@ -3544,6 +3582,7 @@ class UmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.ummla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UmmlaOperationBuilder) -> None: ...
@@ -3637,6 +3676,7 @@ class UsmmlaOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Acc, _Src1, _Src2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.usmmla"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UsmmlaOperationBuilder) -> None: ...
@@ -3729,6 +3769,7 @@ class ZipX2OperationBuilder(_rt.Builder, _t.Generic[_ResultV1, _ResultV2, _Sourc
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.zip.x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX2OperationBuilder) -> None: ...
@@ -3825,6 +3866,7 @@ class ZipX4OperationBuilder(_rt.Builder, _t.Generic[_ResultV1, _ResultV2, _Resul
     """
 
     __slots__ = ()
+    _op: _t.Literal["arm_sve.zip.x4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZipX4OperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `async` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -157,6 +157,7 @@ class AddToGroupOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Group], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.add_to_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddToGroupOperationBuilder) -> None: ...
@@ -237,6 +238,7 @@ class AwaitOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_await_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.await"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AwaitOperationBuilder) -> None: ...
@@ -306,6 +308,7 @@ class AwaitAllOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_await
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.await_all"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AwaitAllOperationBuilder) -> None: ...
@@ -370,6 +373,7 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
@@ -473,6 +477,7 @@ class CoroBeginOperationBuilder(_rt.Builder, _t.Generic[_Id], spec=_op_coro_begi
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.begin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroBeginOperationBuilder) -> None: ...
@@ -542,6 +547,7 @@ class CoroEndOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_coro_en
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.end"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroEndOperationBuilder) -> None: ...
@@ -603,6 +609,7 @@ class CoroFreeOperationBuilder(_rt.Builder, _t.Generic[_Id, _Handle], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.free"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroFreeOperationBuilder) -> None: ...
@@ -673,6 +680,7 @@ class CoroIdOperationBuilder(_rt.Builder, spec=_op_coro_id):
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.id"]
 
     def id(self, id: _ir.Type | None) -> _t.Self:
         """Inferred result: switched-resume coroutine identifier."""
@@ -732,6 +740,7 @@ class CoroSaveOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_coro_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.save"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSaveOperationBuilder) -> None: ...
@@ -805,6 +814,7 @@ class CoroSuspendOperationBuilder(_rt.Builder, _t.Generic[_State, _SuspendDest, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.coro.suspend"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSuspendOperationBuilder) -> None: ...
@@ -894,6 +904,7 @@ class CreateGroupOperationBuilder(_rt.Builder, _t.Generic[_Size], spec=_op_creat
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.create_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateGroupOperationBuilder) -> None: ...
@@ -964,6 +975,7 @@ class ExecuteOperationBuilder(_rt.Builder, _t.Generic[_Token, _BodyResults, _Dep
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.execute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExecuteOperationBuilder) -> None: ...
@@ -1066,6 +1078,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -1172,6 +1185,7 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
@@ -1233,6 +1247,7 @@ class RuntimeAddRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.add_ref"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAddRefOperationBuilder) -> None: ...
@@ -1305,6 +1320,7 @@ class RuntimeAddToGroupOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Group
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.add_to_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAddToGroupOperationBuilder) -> None: ...
@@ -1383,6 +1399,7 @@ class RuntimeAwaitOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_r
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.await"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAwaitOperationBuilder) -> None: ...
@@ -1444,6 +1461,7 @@ class RuntimeAwaitAndResumeOperationBuilder(_rt.Builder, _t.Generic[_Operand, _H
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.await_and_resume"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeAwaitAndResumeOperationBuilder) -> None: ...
@@ -1513,6 +1531,7 @@ class RuntimeCreateOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_r
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.create"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeCreateOperationBuilder) -> None: ...
@@ -1571,6 +1590,7 @@ class RuntimeCreateGroupOperationBuilder(_rt.Builder, _t.Generic[_Size], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.create_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeCreateGroupOperationBuilder) -> None: ...
@@ -1637,6 +1657,7 @@ class RuntimeDropRefOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Count], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.drop_ref"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeDropRefOperationBuilder) -> None: ...
@@ -1708,6 +1729,7 @@ class RuntimeIsErrorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.is_error"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeIsErrorOperationBuilder) -> None: ...
@@ -1779,6 +1801,7 @@ class RuntimeLoadOperationBuilder(_rt.Builder, _t.Generic[_Storage], spec=_op_ru
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeLoadOperationBuilder) -> None: ...
@@ -1845,6 +1868,7 @@ class RuntimeNumWorkerThreadsOperationBuilder(_rt.Builder, spec=_op_runtime_num_
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.num_worker_threads"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -1898,6 +1922,7 @@ class RuntimeResumeOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_r
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.resume"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeResumeOperationBuilder) -> None: ...
@@ -1958,6 +1983,7 @@ class RuntimeSetAvailableOperationBuilder(_rt.Builder, _t.Generic[_Operand], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.set_available"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeSetAvailableOperationBuilder) -> None: ...
@@ -2018,6 +2044,7 @@ class RuntimeSetErrorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.set_error"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeSetErrorOperationBuilder) -> None: ...
@@ -2079,6 +2106,7 @@ class RuntimeStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Storage], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.runtime.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RuntimeStoreOperationBuilder) -> None: ...
@@ -2149,6 +2177,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
     """
 
     __slots__ = ()
+    _op: _t.Literal["async.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

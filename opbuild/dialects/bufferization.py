@@ -3,13 +3,15 @@
 # fmt: off
 """The builders, views and functions of the `bufferization` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.bufferization as _rules  # noqa: F401
+from opbuild.rules.bufferization import alloc_tensor as alloc_tensor
 
 _OPBUILD_FORMAT = 1
 
@@ -80,6 +82,7 @@ class AllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.alloc_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocTensorOperationBuilder) -> None: ...
@@ -142,23 +145,6 @@ class AllocTensorOperation(_rt.ValueView[_rt.TensorKind], spec=_op_alloc_tensor)
         return self._get("memory_space")
 
 
-def alloc_tensor(
-    dynamic_sizes: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    result: _ir.Type,
-    *,
-    copy: _rt.Operand[_rt.TensorKind] | None = None,
-    size_hint: _rt.Operand[_rt.IndexKind] | None = None,
-    memory_space: _rt.AnyAttribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
-    """Build `bufferization.alloc_tensor`.
-
-    https://mlir.llvm.org/docs/Dialects/BufferizationOps/#bufferizationalloc_tensor-bufferizationalloctensorop
-    """
-    return _rt.build(_op_alloc_tensor, (result, dynamic_sizes, copy, size_hint, memory_space), loc, ip)
-
-
 _op_clone = _rt.Spec(
     "bufferization.clone",
     _rt.ResultField("output", _is_ranked_or_unranked_memref_of_any),
@@ -173,6 +159,7 @@ class CloneOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.clone"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CloneOperationBuilder) -> None: ...
@@ -184,6 +171,10 @@ class CloneOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
     def input(self: CloneOperationBuilder[_Output, _rt.Unset], input: _rt.Operand[_rt.MemRefKind]) -> CloneOperationBuilder[_Output, _rt.Set]:
         """Required operand: ranked or unranked memref of any type values."""
         return self._set("input", input)
+
+    def infer_result(self: CloneOperationBuilder[_rt.Unset, _Input]) -> CloneOperationBuilder[_rt.Set, _Input]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: CloneOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CloneOperation:
         """Insert and verify the op."""
@@ -217,7 +208,7 @@ class CloneOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_clone):
 
 def clone(
     input: _rt.Operand[_rt.MemRefKind],
-    output: _ir.Type,
+    output: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -246,6 +237,7 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_Memrefs, _Conditions, _Re
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.dealloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
@@ -338,6 +330,7 @@ class DeallocTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_d
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.dealloc_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocTensorOperationBuilder) -> None: ...
@@ -403,6 +396,7 @@ class MaterializeInDestinationOperationBuilder(_rt.Builder, _t.Generic[_Source, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.materialize_in_destination"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaterializeInDestinationOperationBuilder) -> None: ...
@@ -415,7 +409,7 @@ class MaterializeInDestinationOperationBuilder(_rt.Builder, _t.Generic[_Source, 
         """Required operand: tensor of any type values."""
         return self._set("source", source)
 
-    def dest(self: MaterializeInDestinationOperationBuilder[_Source, _rt.Unset], dest: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> MaterializeInDestinationOperationBuilder[_Source, _rt.Set]:
+    def dest(self: MaterializeInDestinationOperationBuilder[_Source, _rt.Unset], dest: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> MaterializeInDestinationOperationBuilder[_Source, _rt.Set]:
         """Required operand: shaped of any type values."""
         return self._set("dest", dest)
 
@@ -471,7 +465,7 @@ class MaterializeInDestinationOperation(_rt.View, spec=_op_materialize_in_destin
 
 def materialize_in_destination(
     source: _rt.Operand[_rt.TensorKind],
-    dest: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
+    dest: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
     *,
     restrict: _b.bool | _ir.Attribute | None = None,
     writable: _b.bool | _ir.Attribute | None = None,
@@ -503,6 +497,7 @@ class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.to_buffer"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToBufferOperationBuilder) -> None: ...
@@ -518,6 +513,10 @@ class ToBufferOperationBuilder(_rt.Builder, _t.Generic[_Buffer, _Tensor], spec=_
     def read_only(self, read_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("read_only", read_only)
+
+    def infer_result(self: ToBufferOperationBuilder[_rt.Unset, _Tensor]) -> ToBufferOperationBuilder[_rt.Set, _Tensor]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ToBufferOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ToBufferOperation:
         """Insert and verify the op."""
@@ -555,7 +554,7 @@ class ToBufferOperation(_rt.ValueView, spec=_op_to_buffer):
 
 def to_buffer(
     tensor: _rt.Operand,
-    buffer: _ir.Type,
+    buffer: _ir.Type | None = None,
     *,
     read_only: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -585,6 +584,7 @@ class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.to_memref"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToMemrefOperationBuilder) -> None: ...
@@ -600,6 +600,10 @@ class ToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Tensor], spec=_
     def read_only(self, read_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("read_only", read_only)
+
+    def infer_result(self: ToMemrefOperationBuilder[_rt.Unset, _Tensor]) -> ToMemrefOperationBuilder[_rt.Set, _Tensor]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ToMemrefOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ToMemrefOperation:
         """Insert and verify the op."""
@@ -637,7 +641,7 @@ class ToMemrefOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_to_memref):
 
 def to_memref(
     tensor: _rt.Operand[_rt.TensorKind],
-    memref: _ir.Type,
+    memref: _ir.Type | None = None,
     *,
     read_only: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -667,6 +671,7 @@ class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["bufferization.to_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToTensorOperationBuilder) -> None: ...
@@ -686,6 +691,10 @@ class ToTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Buffer], spec=_
     def writable(self, writable: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("writable", writable)
+
+    def infer_result(self: ToTensorOperationBuilder[_rt.Unset, _Buffer]) -> ToTensorOperationBuilder[_rt.Set, _Buffer]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ToTensorOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ToTensorOperation:
         """Insert and verify the op."""
@@ -723,7 +732,7 @@ class ToTensorOperation(_rt.ValueView, spec=_op_to_tensor):
 
 def to_tensor(
     buffer: _rt.Operand,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     restrict: _b.bool | _ir.Attribute | None = None,
     writable: _b.bool | _ir.Attribute | None = None,

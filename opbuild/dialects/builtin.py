@@ -3,13 +3,14 @@
 # fmt: off
 """The builders, views and functions of the `builtin` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.builtin as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -45,6 +46,7 @@ class ModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion], spec=_op_modu
     """
 
     __slots__ = ()
+    _op: _t.Literal["builtin.module"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModuleOperationBuilder) -> None: ...
@@ -125,6 +127,7 @@ class UnrealizedConversionCastOperationBuilder(_rt.Builder, _t.Generic[_Outputs,
     """
 
     __slots__ = ()
+    _op: _t.Literal["builtin.unrealized_conversion_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnrealizedConversionCastOperationBuilder) -> None: ...

@@ -3,13 +3,14 @@
 # fmt: off
 """The builders, views and functions of the `cf` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.cf as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -62,6 +63,7 @@ class AssertOperationBuilder(_rt.Builder, _t.Generic[_Arg, _Msg], spec=_op_asser
     """
 
     __slots__ = ()
+    _op: _t.Literal["cf.assert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssertOperationBuilder) -> None: ...
@@ -133,6 +135,7 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_DestOperands, _Dest], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["cf.br"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchOperationBuilder) -> None: ...
@@ -176,7 +179,7 @@ class BranchOperation(_rt.View, spec=_op_br):
 
 
 def br(
-    dest_operands: _t.Sequence[_rt.Operand],
+    dest_operands: _t.Sequence[_rt.Operand] = (),
     *,
     dest: _ir.Block,
     loc: _ir.Location | None = None,
@@ -208,6 +211,7 @@ class CondBranchOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueDestOp
     """
 
     __slots__ = ()
+    _op: _t.Literal["cf.cond_br"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CondBranchOperationBuilder) -> None: ...
@@ -284,8 +288,8 @@ class CondBranchOperation(_rt.View, spec=_op_cond_br):
 
 def cond_br(
     condition: _rt.Operand[_rt.IntegerKind],
-    true_dest_operands: _t.Sequence[_rt.Operand],
-    false_dest_operands: _t.Sequence[_rt.Operand],
+    true_dest_operands: _t.Sequence[_rt.Operand] = (),
+    false_dest_operands: _t.Sequence[_rt.Operand] = (),
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
@@ -319,6 +323,7 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Flag, _DefaultOperands, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["cf.switch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
@@ -395,8 +400,8 @@ class SwitchOperation(_rt.View, spec=_op_switch):
 
 def switch(
     flag: _rt.Operand[_rt.IntegerKind],
-    default_operands: _t.Sequence[_rt.Operand],
-    case_operands: _t.Sequence[_t.Sequence[_rt.Operand]],
+    default_operands: _t.Sequence[_rt.Operand] = (),
+    case_operands: _t.Sequence[_t.Sequence[_rt.Operand]] = (),
     *,
     default_destination: _ir.Block,
     case_destinations: _t.Sequence[_ir.Block],

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `complex` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -11,6 +11,7 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import FastMathFlags as FastMathFlags
+import opbuild.rules.complex as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -138,6 +139,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_abs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
@@ -217,6 +219,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -303,6 +306,7 @@ class AngleOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_angle):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.angle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AngleOperationBuilder) -> None: ...
@@ -382,6 +386,7 @@ class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2)
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.atan2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Atan2OperationBuilder) -> None: ...
@@ -467,6 +472,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
@@ -536,6 +542,7 @@ class ConjOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_conj):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.conj"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConjOperationBuilder) -> None: ...
@@ -612,6 +619,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Value], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -685,6 +693,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_cos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
@@ -763,6 +772,7 @@ class CreateOperationBuilder(_rt.Builder, _t.Generic[_Complex, _Real, _Imaginary
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.create"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationBuilder) -> None: ...
@@ -846,6 +856,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
@@ -933,6 +944,7 @@ class EqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_eq):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqualOperationBuilder) -> None: ...
@@ -1011,6 +1023,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_exp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
@@ -1089,6 +1102,7 @@ class Expm1OperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_expm1):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.expm1"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Expm1OperationBuilder) -> None: ...
@@ -1166,6 +1180,7 @@ class ImOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_im):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.im"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImOperationBuilder) -> None: ...
@@ -1248,6 +1263,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
@@ -1326,6 +1342,7 @@ class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_log1p):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.log1p"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log1pOperationBuilder) -> None: ...
@@ -1405,6 +1422,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -1492,6 +1510,7 @@ class NegOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_neg):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.neg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegOperationBuilder) -> None: ...
@@ -1570,6 +1589,7 @@ class NotEqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_neq
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.neq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotEqualOperationBuilder) -> None: ...
@@ -1649,6 +1669,7 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_pow):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.pow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
@@ -1738,6 +1759,7 @@ class PowiOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.powi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowiOperationBuilder) -> None: ...
@@ -1824,6 +1846,7 @@ class ReOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_re):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.re"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReOperationBuilder) -> None: ...
@@ -1906,6 +1929,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_rsqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
@@ -1984,6 +2008,7 @@ class SignOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sign):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.sign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SignOperationBuilder) -> None: ...
@@ -2062,6 +2087,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
@@ -2140,6 +2166,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_sqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
@@ -2219,6 +2246,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -2306,6 +2334,7 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.tan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanOperationBuilder) -> None: ...
@@ -2384,6 +2413,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Complex], spec=_op_tanh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["complex.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...

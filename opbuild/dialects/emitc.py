@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `emitc` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -165,7 +165,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _ApplicableOperator = _te.TypeVar("_ApplicableOperator", covariant=True, default=_rt.Unset[_t.Literal["applicable_operator"]])
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
@@ -253,6 +253,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -330,6 +331,7 @@ class AddressOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Reference], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.address_of"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressOfOperationBuilder) -> None: ...
@@ -398,6 +400,7 @@ class ApplyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Applicab
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.apply"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyOperationBuilder) -> None: ...
@@ -474,6 +477,7 @@ class AssignOperationBuilder(_rt.Builder, _t.Generic[_Var, _Value], spec=_op_ass
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.assign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssignOperationBuilder) -> None: ...
@@ -546,6 +550,7 @@ class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseAndOperationBuilder) -> None: ...
@@ -623,6 +628,7 @@ class BitwiseLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _R
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_left_shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseLeftShiftOperationBuilder) -> None: ...
@@ -699,6 +705,7 @@ class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseNotOperationBuilder) -> None: ...
@@ -767,6 +774,7 @@ class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseOrOperationBuilder) -> None: ...
@@ -844,6 +852,7 @@ class BitwiseRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_right_shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseRightShiftOperationBuilder) -> None: ...
@@ -921,6 +930,7 @@ class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.bitwise_xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseXorOperationBuilder) -> None: ...
@@ -1000,6 +1010,7 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
@@ -1106,6 +1117,7 @@ class CallOpaqueOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.call_opaque"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOpaqueOperationBuilder) -> None: ...
@@ -1209,6 +1221,7 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
@@ -1282,6 +1295,7 @@ class ClassOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.class"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClassOperationBuilder) -> None: ...
@@ -1364,6 +1378,7 @@ class CmpOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _Predicat
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.cmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpOperationBuilder) -> None: ...
@@ -1452,6 +1467,7 @@ class ConditionalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Condition, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.conditional"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConditionalOperationBuilder) -> None: ...
@@ -1537,6 +1553,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -1602,6 +1619,7 @@ class DeclareFuncOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_op_de
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.declare_func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareFuncOperationBuilder) -> None: ...
@@ -1665,6 +1683,7 @@ class DereferenceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pointer], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.dereference"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DereferenceOperationBuilder) -> None: ...
@@ -1733,6 +1752,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
@@ -1810,6 +1830,7 @@ class DoOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _ConditionRegion],
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.do"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DoOperationBuilder) -> None: ...
@@ -1883,6 +1904,7 @@ class ExpressionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Defs, _Region
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.expression"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpressionOperationBuilder) -> None: ...
@@ -1970,6 +1992,7 @@ class FieldOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_f
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.field"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FieldOperationBuilder) -> None: ...
@@ -2051,6 +2074,7 @@ class FileOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _Id], spec=_op_f
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.file"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FileOperationBuilder) -> None: ...
@@ -2125,6 +2149,7 @@ class ForOperationBuilder(_rt.Builder, _t.Generic[_LowerBound, _UpperBound, _Ste
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForOperationBuilder) -> None: ...
@@ -2218,6 +2243,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -2326,6 +2352,7 @@ class GetFieldOperationBuilder(_rt.Builder, _t.Generic[_Result, _FieldName], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.get_field"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetFieldOperationBuilder) -> None: ...
@@ -2393,6 +2420,7 @@ class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.get_global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetGlobalOperationBuilder) -> None: ...
@@ -2464,6 +2492,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -2572,6 +2601,7 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _ThenRegion, _ElseR
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
@@ -2651,6 +2681,7 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Include], spec=_op_includ
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.include"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IncludeOperationBuilder) -> None: ...
@@ -2722,6 +2753,7 @@ class LiteralOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.literal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LiteralOperationBuilder) -> None: ...
@@ -2789,6 +2821,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -2857,6 +2890,7 @@ class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.logical_and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
@@ -2933,6 +2967,7 @@ class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.logical_not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
@@ -3001,6 +3036,7 @@ class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.logical_or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
@@ -3077,6 +3113,7 @@ class MemberOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Member]
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.member"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemberOperationBuilder) -> None: ...
@@ -3153,6 +3190,7 @@ class MemberOfPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand, _Me
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.member_of_ptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemberOfPtrOperationBuilder) -> None: ...
@@ -3230,6 +3268,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -3307,6 +3346,7 @@ class RemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0, _Operand1]
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.rem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemOperationBuilder) -> None: ...
@@ -3382,6 +3422,7 @@ class ReturnOperationBuilder(_rt.Builder, spec=_op_return_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.return"]
 
     def operand(self, operand: _rt.Operand | None) -> _t.Self:
         """Optional operand: type supported by EmitC."""
@@ -3442,6 +3483,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -3519,6 +3561,7 @@ class SubscriptOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value, _Indice
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.subscript"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubscriptOperationBuilder) -> None: ...
@@ -3598,6 +3641,7 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Arg, _DefaultRegion, _Case
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.switch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
@@ -3687,6 +3731,7 @@ class UnaryMinusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.unary_minus"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryMinusOperationBuilder) -> None: ...
@@ -3754,6 +3799,7 @@ class UnaryPlusOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand0], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.unary_plus"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryPlusOperationBuilder) -> None: ...
@@ -3821,6 +3867,7 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.variable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableOperationBuilder) -> None: ...
@@ -3888,6 +3935,7 @@ class VerbatimOperationBuilder(_rt.Builder, _t.Generic[_FmtArgs, _Value], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.verbatim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VerbatimOperationBuilder) -> None: ...
@@ -3958,6 +4006,7 @@ class YieldOperationBuilder(_rt.Builder, spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["emitc.yield"]
 
     def result(self, result: _rt.Operand | None) -> _t.Self:
         """Optional operand: type supported by EmitC."""

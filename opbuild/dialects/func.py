@@ -3,13 +3,14 @@
 # fmt: off
 """The builders, views and functions of the `func` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.func as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -63,6 +64,7 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Callee]
     """
 
     __slots__ = ()
+    _op: _t.Literal["func.call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
@@ -177,6 +179,7 @@ class CallIndirectOperationBuilder(_rt.Builder, _t.Generic[_Results, _Callee, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["func.call_indirect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallIndirectOperationBuilder) -> None: ...
@@ -200,6 +203,10 @@ class CallIndirectOperationBuilder(_rt.Builder, _t.Generic[_Results, _Callee, _C
     def res_attrs(self, res_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of dictionary attributes."""
         return self._set("res_attrs", res_attrs)
+
+    def infer_result(self: CallIndirectOperationBuilder[_rt.Unset, _Callee, _CalleeOperands]) -> CallIndirectOperationBuilder[_rt.Set, _Callee, _CalleeOperands]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: CallIndirectOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CallIndirectOperation:
         """Insert and verify the op."""
@@ -250,8 +257,8 @@ class CallIndirectOperation(_rt.View, spec=_op_call_indirect):
 
 def call_indirect(
     callee: _rt.Operand[_rt.OtherKind],
-    callee_operands: _t.Sequence[_rt.Operand],
-    results: _t.Sequence[_ir.Type],
+    callee_operands: _t.Sequence[_rt.Operand] = (),
+    results: _t.Sequence[_ir.Type] | None = None,
     *,
     arg_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
     res_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
@@ -269,7 +276,7 @@ _op_constant = _rt.Spec(
     "func.constant",
     _rt.ResultField("result", _is_any_type),
     _rt.AttributeField("value", ("flat_symbol",)),
-    traits="constant custom_verifier pure",
+    traits="constant custom_verifier deferred defers_parents pure",
 )
 
 
@@ -280,6 +287,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["func.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -352,6 +360,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["func.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -438,7 +447,7 @@ def func(
     sym_name: _b.str | _ir.Attribute,
     function_type: _ir.Type | _ir.Attribute,
     *,
-    body: _rt.Body,
+    body: _rt.Body = _rt.EMPTY_REGION,
     sym_visibility: _b.str | _b.bytes | _ir.Attribute | None = None,
     arg_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
     res_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
@@ -467,6 +476,7 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["func.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `gpu` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -223,7 +223,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _AsyncDependencies = _te.TypeVar("_AsyncDependencies", covariant=True, default=_rt.Unset[_t.Literal["async_dependencies"]])
@@ -269,7 +269,7 @@ _GridSizeY = _te.TypeVar("_GridSizeY", covariant=True, default=_rt.Unset[_t.Lite
 _GridSizeZ = _te.TypeVar("_GridSizeZ", covariant=True, default=_rt.Unset[_t.Literal["grid_size_z"]])
 _Idxs = _te.TypeVar("_Idxs", covariant=True, default=_rt.Unset[_t.Literal["idxs"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
-_IntegerOrFloatKind = _t.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind)
+_IntegerOrFloatKind = _te.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _Kernel = _te.TypeVar("_Kernel", covariant=True, default=_rt.Unset[_t.Literal["kernel"]])
 _KernelOperands = _te.TypeVar("_KernelOperands", covariant=True, default=_rt.Unset[_t.Literal["kernel_operands"]])
 _Kind_ = _te.TypeVar("_Kind_", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
@@ -306,7 +306,7 @@ _SymName = _te.TypeVar("_SymName", covariant=True, default=_rt.Unset[_t.Literal[
 _SymbolOperands = _te.TypeVar("_SymbolOperands", covariant=True, default=_rt.Unset[_t.Literal["symbol_operands"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
-_VectorOrIntegerOrFloatKind = _t.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind)
+_VectorOrIntegerOrFloatKind = _te.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _WarpRegion = _te.TypeVar("_WarpRegion", covariant=True, default=_rt.Unset[_t.Literal["warp_region"]])
 _WarpSize = _te.TypeVar("_WarpSize", covariant=True, default=_rt.Unset[_t.Literal["warp_size"]])
 _Width = _te.TypeVar("_Width", covariant=True, default=_rt.Unset[_t.Literal["width"]])
@@ -436,6 +436,7 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Body], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.all_reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
@@ -534,6 +535,7 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _AsyncDependencies,
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.alloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocOperationBuilder) -> None: ...
@@ -638,6 +640,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.barrier"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
         """Insert and verify the op."""
@@ -689,6 +692,7 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Objects], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.binary"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
@@ -770,6 +774,7 @@ class BlockDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_blo
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.block_dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimOperationBuilder) -> None: ...
@@ -847,6 +852,7 @@ class BlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_bloc
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.block_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdOperationBuilder) -> None: ...
@@ -924,6 +930,7 @@ class ClusterBlockIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.cluster_block_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterBlockIdOperationBuilder) -> None: ...
@@ -1001,6 +1008,7 @@ class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.cluster_dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimOperationBuilder) -> None: ...
@@ -1078,6 +1086,7 @@ class ClusterDimBlocksOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.cluster_dim_blocks"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksOperationBuilder) -> None: ...
@@ -1155,6 +1164,7 @@ class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_cl
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.cluster_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdOperationBuilder) -> None: ...
@@ -1235,6 +1245,7 @@ class Create2To4SpMatOperationBuilder(_rt.Builder, _t.Generic[_SpMat, _AsyncDepe
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_2to4_spmat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Create2To4SpMatOperationBuilder) -> None: ...
@@ -1359,6 +1370,7 @@ class CreateBsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_bsr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateBsrOperationBuilder) -> None: ...
@@ -1517,6 +1529,7 @@ class CreateCooOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_coo"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooOperationBuilder) -> None: ...
@@ -1656,6 +1669,7 @@ class CreateCooAoSOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDepende
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_coo_aos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCooAoSOperationBuilder) -> None: ...
@@ -1787,6 +1801,7 @@ class CreateCscOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_csc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCscOperationBuilder) -> None: ...
@@ -1927,6 +1942,7 @@ class CreateCsrOperationBuilder(_rt.Builder, _t.Generic[_Spmat, _AsyncDependenci
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_csr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateCsrOperationBuilder) -> None: ...
@@ -2064,6 +2080,7 @@ class CreateDnTensorOperationBuilder(_rt.Builder, _t.Generic[_DnTensor, _AsyncDe
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.create_dn_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateDnTensorOperationBuilder) -> None: ...
@@ -2162,6 +2179,7 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Memre
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.dealloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
@@ -2247,6 +2265,7 @@ class DestroyDnTensorOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.destroy_dn_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DestroyDnTensorOperationBuilder) -> None: ...
@@ -2332,6 +2351,7 @@ class DestroySpMatOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.destroy_sp_mat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DestroySpMatOperationBuilder) -> None: ...
@@ -2416,6 +2436,7 @@ class DynamicSharedMemoryOperationBuilder(_rt.Builder, _t.Generic[_ResultMemref]
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.dynamic_shared_memory"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DynamicSharedMemoryOperationBuilder) -> None: ...
@@ -2485,6 +2506,7 @@ class GPUFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUFuncOperationBuilder) -> None: ...
@@ -2620,6 +2642,7 @@ class GlobalIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_glo
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.global_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalIdOperationBuilder) -> None: ...
@@ -2697,6 +2720,7 @@ class GridDimOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_grid
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.grid_dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimOperationBuilder) -> None: ...
@@ -2771,6 +2795,7 @@ class HostRegisterOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_hos
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.host_register"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostRegisterOperationBuilder) -> None: ...
@@ -2831,6 +2856,7 @@ class HostUnregisterOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_h
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.host_unregister"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HostUnregisterOperationBuilder) -> None: ...
@@ -2893,6 +2919,7 @@ class LaneIdOperationBuilder(_rt.Builder, spec=_op_lane_id):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.lane_id"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -2970,6 +2997,7 @@ class LaunchOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _GridSi
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.launch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchOperationBuilder) -> None: ...
@@ -3177,6 +3205,7 @@ class LaunchFuncOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.launch_func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunchFuncOperationBuilder) -> None: ...
@@ -3372,6 +3401,7 @@ class MemcpyOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Dst, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.memcpy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemcpyOperationBuilder) -> None: ...
@@ -3467,6 +3497,7 @@ class MemsetOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _Dst, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.memset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemsetOperationBuilder) -> None: ...
@@ -3564,6 +3595,7 @@ class GPUModuleOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _SymName], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.module"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GPUModuleOperationBuilder) -> None: ...
@@ -3653,6 +3685,7 @@ class NumSubgroupsOperationBuilder(_rt.Builder, spec=_op_num_subgroups):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.num_subgroups"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -3716,6 +3749,7 @@ class PrintfOperationBuilder(_rt.Builder, _t.Generic[_Args, _Format], spec=_op_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.printf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrintfOperationBuilder) -> None: ...
@@ -3786,6 +3820,7 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
@@ -3853,6 +3888,7 @@ class RotateOperationBuilder(_rt.Builder, _t.Generic[_Value, _Offset, _Width], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.rotate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotateOperationBuilder) -> None: ...
@@ -3957,6 +3993,7 @@ class SDDMMOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _DnmatA,
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.sddmm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDDMMOperationBuilder) -> None: ...
@@ -4102,6 +4139,7 @@ class SDDMMBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSz, _AsyncD
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.sddmm_buffer_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDDMMBufferSizeOperationBuilder) -> None: ...
@@ -4239,6 +4277,7 @@ class SetCsrPointersOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies,
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.set_csr_pointers"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetCsrPointersOperationBuilder) -> None: ...
@@ -4349,6 +4388,7 @@ class SetDefaultDeviceOperationBuilder(_rt.Builder, _t.Generic[_DevIndex], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.set_default_device"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetDefaultDeviceOperationBuilder) -> None: ...
@@ -4416,6 +4456,7 @@ class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_Value, _Offset, _Width, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.shuffle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleOperationBuilder) -> None: ...
@@ -4529,6 +4570,7 @@ class SpGEMMCopyOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _De
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spgemm_copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMCopyOperationBuilder) -> None: ...
@@ -4668,6 +4710,7 @@ class SpGEMMCreateDescrOperationBuilder(_rt.Builder, _t.Generic[_Desc, _AsyncDep
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spgemm_create_descr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMCreateDescrOperationBuilder) -> None: ...
@@ -4748,6 +4791,7 @@ class SpGEMMDestroyDescrOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependenc
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spgemm_destroy_descr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMDestroyDescrOperationBuilder) -> None: ...
@@ -4843,6 +4887,7 @@ class SpGEMMWorkEstimationOrComputeOperationBuilder(_rt.Builder, _t.Generic[_Buf
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spgemm_work_estimation_or_compute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpGEMMWorkEstimationOrComputeOperationBuilder) -> None: ...
@@ -5016,6 +5061,7 @@ class SpMatGetSizeOperationBuilder(_rt.Builder, _t.Generic[_Rows, _Cols, _Nnz, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spmat_get_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMatGetSizeOperationBuilder) -> None: ...
@@ -5130,6 +5176,7 @@ class SpMMOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _SpmatA, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spmm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMMOperationBuilder) -> None: ...
@@ -5276,6 +5323,7 @@ class SpMMBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSzs, _AsyncD
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spmm_buffer_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMMBufferSizeOperationBuilder) -> None: ...
@@ -5415,6 +5463,7 @@ class SpMVOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _SpmatA, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spmv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMVOperationBuilder) -> None: ...
@@ -5550,6 +5599,7 @@ class SpMVBufferSizeOperationBuilder(_rt.Builder, _t.Generic[_BufferSz, _AsyncDe
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.spmv_buffer_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpMVBufferSizeOperationBuilder) -> None: ...
@@ -5679,6 +5729,7 @@ class SubgroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Src, _Broadcast
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupBroadcastOperationBuilder) -> None: ...
@@ -5764,6 +5815,7 @@ class SubgroupIdOperationBuilder(_rt.Builder, spec=_op_subgroup_id):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_id"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -5833,6 +5885,7 @@ class SubgroupMmaComputeOperationBuilder(_rt.Builder, _t.Generic[_OpA, _OpB, _Op
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_compute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaComputeOperationBuilder) -> None: ...
@@ -5940,6 +5993,7 @@ class SubgroupMmaConstantMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_constant_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaConstantMatrixOperationBuilder) -> None: ...
@@ -6012,6 +6066,7 @@ class SubgroupMmaElementwiseOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_elementwise"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaElementwiseOperationBuilder) -> None: ...
@@ -6094,6 +6149,7 @@ class SubgroupMmaExtractThreadLocalOperationBuilder(_rt.Builder, _t.Generic[_Mat
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_extract_thread_local"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaExtractThreadLocalOperationBuilder) -> None: ...
@@ -6177,6 +6233,7 @@ class SubgroupMmaInsertThreadLocalOperationBuilder(_rt.Builder, _t.Generic[_Res,
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_insert_thread_local"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaInsertThreadLocalOperationBuilder) -> None: ...
@@ -6269,6 +6326,7 @@ class SubgroupMmaLoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMe
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_load_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaLoadMatrixOperationBuilder) -> None: ...
@@ -6370,6 +6428,7 @@ class SubgroupMmaStoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Src, _DstM
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_mma_store_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupMmaStoreMatrixOperationBuilder) -> None: ...
@@ -6473,6 +6532,7 @@ class SubgroupReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Op], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupReduceOperationBuilder) -> None: ...
@@ -6576,6 +6636,7 @@ class SubgroupSizeOperationBuilder(_rt.Builder, spec=_op_subgroup_size):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.subgroup_size"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -6638,6 +6699,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.terminator"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
         """Insert and verify the op."""
@@ -6689,6 +6751,7 @@ class ThreadIdOperationBuilder(_rt.Builder, _t.Generic[_Dimension], spec=_op_thr
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.thread_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdOperationBuilder) -> None: ...
@@ -6764,6 +6827,7 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...
@@ -6844,6 +6908,7 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.warp_execute_on_lane_0"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpExecuteOnLane0OperationBuilder) -> None: ...
@@ -6946,6 +7011,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["gpu.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,13 +3,14 @@
 # fmt: off
 """The builders, views and functions of the `index` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.index as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -138,6 +139,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -215,6 +217,7 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
@@ -291,6 +294,7 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_boo
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.bool.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BoolConstantOperationBuilder) -> None: ...
@@ -358,6 +362,7 @@ class CastSOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.casts"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastSOperationBuilder) -> None: ...
@@ -429,6 +434,7 @@ class CastUOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.castu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastUOperationBuilder) -> None: ...
@@ -501,6 +507,7 @@ class CeilDivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cei
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.ceildivs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivSOperationBuilder) -> None: ...
@@ -578,6 +585,7 @@ class CeilDivUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cei
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.ceildivu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilDivUOperationBuilder) -> None: ...
@@ -656,6 +664,7 @@ class CmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.cmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CmpOperationBuilder) -> None: ...
@@ -741,6 +750,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -809,6 +819,7 @@ class DivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.divs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSOperationBuilder) -> None: ...
@@ -886,6 +897,7 @@ class DivUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_divu):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.divu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUOperationBuilder) -> None: ...
@@ -963,6 +975,7 @@ class FloorDivSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fl
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.floordivs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorDivSOperationBuilder) -> None: ...
@@ -1040,6 +1053,7 @@ class MaxSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.maxs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxSOperationBuilder) -> None: ...
@@ -1117,6 +1131,7 @@ class MaxUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_maxu):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.maxu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxUOperationBuilder) -> None: ...
@@ -1194,6 +1209,7 @@ class MinSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mins):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.mins"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinSOperationBuilder) -> None: ...
@@ -1271,6 +1287,7 @@ class MinUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_minu):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.minu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinUOperationBuilder) -> None: ...
@@ -1348,6 +1365,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -1425,6 +1443,7 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
@@ -1502,6 +1521,7 @@ class RemSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rems):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.rems"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSOperationBuilder) -> None: ...
@@ -1579,6 +1599,7 @@ class RemUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_remu):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.remu"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUOperationBuilder) -> None: ...
@@ -1656,6 +1677,7 @@ class ShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shl):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.shl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShlOperationBuilder) -> None: ...
@@ -1733,6 +1755,7 @@ class ShrSOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shrs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.shrs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShrSOperationBuilder) -> None: ...
@@ -1810,6 +1833,7 @@ class ShrUOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shru):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.shru"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShrUOperationBuilder) -> None: ...
@@ -1885,6 +1909,7 @@ class SizeOfOperationBuilder(_rt.Builder, spec=_op_sizeof):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.sizeof"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -1941,6 +1966,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -2018,6 +2044,7 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["index.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...

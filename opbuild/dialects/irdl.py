@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `irdl` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -99,6 +99,7 @@ class AllOfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Args], spec=_op_al
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.all_of"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllOfOperationBuilder) -> None: ...
@@ -169,6 +170,7 @@ class AnyOperationBuilder(_rt.Builder, spec=_op_any):
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.any"]
 
     def output(self, output: _ir.Type | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
@@ -228,6 +230,7 @@ class AnyOfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Args], spec=_op_an
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.any_of"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyOfOperationBuilder) -> None: ...
@@ -299,6 +302,7 @@ class AttributeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributeOperationBuilder) -> None: ...
@@ -370,6 +374,7 @@ class AttributesOperationBuilder(_rt.Builder, _t.Generic[_AttributeValues, _Attr
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.attributes"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributesOperationBuilder) -> None: ...
@@ -442,6 +447,7 @@ class BaseOperationBuilder(_rt.Builder, spec=_op_base):
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.base"]
 
     def output(self, output: _ir.Type | None) -> _t.Self:
         """Inferred result: IRDL handle to an `mlir::Attribute`."""
@@ -519,6 +525,7 @@ class CPredOperationBuilder(_rt.Builder, _t.Generic[_Pred], spec=_op_c_pred):
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.c_pred"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CPredOperationBuilder) -> None: ...
@@ -590,6 +597,7 @@ class DialectOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.dialect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DialectOperationBuilder) -> None: ...
@@ -661,6 +669,7 @@ class IsOperationBuilder(_rt.Builder, _t.Generic[_Expected], spec=_op_is_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.is"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsOperationBuilder) -> None: ...
@@ -734,6 +743,7 @@ class OperandsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names, _Variadici
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.operands"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandsOperationBuilder) -> None: ...
@@ -814,6 +824,7 @@ class OperationOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.operation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperationOperationBuilder) -> None: ...
@@ -886,6 +897,7 @@ class ParametersOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.parameters"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParametersOperationBuilder) -> None: ...
@@ -958,6 +970,7 @@ class ParametricOperationBuilder(_rt.Builder, _t.Generic[_Args, _BaseType], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.parametric"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParametricOperationBuilder) -> None: ...
@@ -1040,6 +1053,7 @@ class RegionOperationBuilder(_rt.Builder, _t.Generic[_EntryBlockArgs], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.region"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RegionOperationBuilder) -> None: ...
@@ -1130,6 +1144,7 @@ class RegionsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names], spec=_op_r
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.regions"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RegionsOperationBuilder) -> None: ...
@@ -1203,6 +1218,7 @@ class ResultsOperationBuilder(_rt.Builder, _t.Generic[_Args, _Names, _Variadicit
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.results"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultsOperationBuilder) -> None: ...
@@ -1283,6 +1299,7 @@ class TypeOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_ty
     """
 
     __slots__ = ()
+    _op: _t.Literal["irdl.type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOperationBuilder) -> None: ...

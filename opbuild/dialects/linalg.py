@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `linalg` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -11,6 +11,7 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import WinogradConv2DFmr as WinogradConv2DFmr
+import opbuild.rules.linalg as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -356,6 +357,7 @@ _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["i
 _IteratorTypes = _te.TypeVar("_IteratorTypes", covariant=True, default=_rt.Unset[_t.Literal["iterator_types"]])
 _Kind_ = _te.TypeVar("_Kind_", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
 _Mapper = _te.TypeVar("_Mapper", covariant=True, default=_rt.Unset[_t.Literal["mapper"]])
+_MemRefKind = _te.TypeVar("_MemRefKind", bound=_rt.MemRefKind, default=_t.Any)
 _Output = _te.TypeVar("_Output", covariant=True, default=_rt.Unset[_t.Literal["output"]])
 _Outputs = _te.TypeVar("_Outputs", covariant=True, default=_rt.Unset[_t.Literal["outputs"]])
 _Permutation = _te.TypeVar("_Permutation", covariant=True, default=_rt.Unset[_t.Literal["permutation"]])
@@ -365,6 +367,7 @@ _ResultTensors = _te.TypeVar("_ResultTensors", covariant=True, default=_rt.Unset
 _Results = _te.TypeVar("_Results", covariant=True, default=_rt.Unset[_t.Literal["results"]])
 _Source = _te.TypeVar("_Source", covariant=True, default=_rt.Unset[_t.Literal["source"]])
 _StaticInnerTiles = _te.TypeVar("_StaticInnerTiles", covariant=True, default=_rt.Unset[_t.Literal["static_inner_tiles"]])
+_TensorKind = _te.TypeVar("_TensorKind", bound=_rt.TensorKind, default=_t.Any)
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
 _is_any_type = _rt.Constraint("any type", ("any",))
@@ -470,6 +473,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
@@ -482,7 +486,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> AbsOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -535,7 +539,7 @@ class AbsOperation(_rt.ValueView[_rt.TensorKind], spec=_op_abs):
 @_t.overload
 def abs(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -545,7 +549,7 @@ def abs(
 @_t.overload
 def abs(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -554,7 +558,7 @@ def abs(
 ) -> AbsOperation: ...
 def abs(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -585,6 +589,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -597,7 +602,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: AddOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> AddOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: AddOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> AddOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -650,7 +655,7 @@ class AddOperation(_rt.ValueView[_rt.TensorKind], spec=_op_add):
 @_t.overload
 def add(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -660,7 +665,7 @@ def add(
 @_t.overload
 def add(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -669,7 +674,7 @@ def add(
 ) -> AddOperation: ...
 def add(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -702,6 +707,7 @@ class BatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulOperationBuilder) -> None: ...
@@ -714,7 +720,7 @@ class BatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -783,7 +789,7 @@ class BatchMatmulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_batch_matmul)
 @_t.overload
 def batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -795,7 +801,7 @@ def batch_matmul(
 @_t.overload
 def batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -806,7 +812,7 @@ def batch_matmul(
 ) -> BatchMatmulOperation: ...
 def batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -840,6 +846,7 @@ class BatchMatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_matmul_transpose_a"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulTransposeAOperationBuilder) -> None: ...
@@ -852,7 +859,7 @@ class BatchMatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchMatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -905,7 +912,7 @@ class BatchMatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind], spec=_op_bat
 @_t.overload
 def batch_matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -915,7 +922,7 @@ def batch_matmul_transpose_a(
 @_t.overload
 def batch_matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -924,7 +931,7 @@ def batch_matmul_transpose_a(
 ) -> BatchMatmulTransposeAOperation: ...
 def batch_matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -956,6 +963,7 @@ class BatchMatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_matmul_transpose_b"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatmulTransposeBOperationBuilder) -> None: ...
@@ -968,7 +976,7 @@ class BatchMatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchMatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1021,7 +1029,7 @@ class BatchMatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind], spec=_op_bat
 @_t.overload
 def batch_matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1031,7 +1039,7 @@ def batch_matmul_transpose_b(
 @_t.overload
 def batch_matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1040,7 +1048,7 @@ def batch_matmul_transpose_b(
 ) -> BatchMatmulTransposeBOperation: ...
 def batch_matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1071,6 +1079,7 @@ class BatchMatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_matvec"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMatvecOperationBuilder) -> None: ...
@@ -1083,7 +1092,7 @@ class BatchMatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchMatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1136,7 +1145,7 @@ class BatchMatvecOperation(_rt.ValueView[_rt.TensorKind], spec=_op_batch_matvec)
 @_t.overload
 def batch_matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1146,7 +1155,7 @@ def batch_matvec(
 @_t.overload
 def batch_matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1155,7 +1164,7 @@ def batch_matvec(
 ) -> BatchMatvecOperation: ...
 def batch_matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1186,6 +1195,7 @@ class BatchMmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_mmt4d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchMmt4DOperationBuilder) -> None: ...
@@ -1198,7 +1208,7 @@ class BatchMmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchMmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1251,7 +1261,7 @@ class BatchMmt4DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_batch_mmt4d):
 @_t.overload
 def batch_mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1261,7 +1271,7 @@ def batch_mmt4d(
 @_t.overload
 def batch_mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1270,7 +1280,7 @@ def batch_mmt4d(
 ) -> BatchMmt4DOperation: ...
 def batch_mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1303,6 +1313,7 @@ class BatchReduceMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_reduce_matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchReduceMatmulOperationBuilder) -> None: ...
@@ -1315,7 +1326,7 @@ class BatchReduceMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchReduceMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1384,7 +1395,7 @@ class BatchReduceMatmulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_batch_r
 @_t.overload
 def batch_reduce_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1396,7 +1407,7 @@ def batch_reduce_matmul(
 @_t.overload
 def batch_reduce_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1407,7 +1418,7 @@ def batch_reduce_matmul(
 ) -> BatchReduceMatmulOperation: ...
 def batch_reduce_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1440,6 +1451,7 @@ class BatchVecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.batch_vecmat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BatchVecmatOperationBuilder) -> None: ...
@@ -1452,7 +1464,7 @@ class BatchVecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> BatchVecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1505,7 +1517,7 @@ class BatchVecmatOperation(_rt.ValueView[_rt.TensorKind], spec=_op_batch_vecmat)
 @_t.overload
 def batch_vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1515,7 +1527,7 @@ def batch_vecmat(
 @_t.overload
 def batch_vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1524,7 +1536,7 @@ def batch_vecmat(
 ) -> BatchVecmatOperation: ...
 def batch_vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1556,6 +1568,7 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
@@ -1629,7 +1642,7 @@ class BroadcastOperation(_rt.ValueView[_rt.TensorKind], spec=_op_broadcast):
 @_t.overload
 def broadcast(
     input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.TensorKind],
+    init: _rt.Operand[_TensorKind],
     dimensions: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -1640,7 +1653,7 @@ def broadcast(
 @_t.overload
 def broadcast(
     input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.MemRefKind],
+    init: _rt.Operand[_MemRefKind],
     dimensions: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -1682,6 +1695,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
@@ -1694,7 +1708,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> CeilOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1747,7 +1761,7 @@ class CeilOperation(_rt.ValueView[_rt.TensorKind], spec=_op_ceil):
 @_t.overload
 def ceil(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1757,7 +1771,7 @@ def ceil(
 @_t.overload
 def ceil(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1766,7 +1780,7 @@ def ceil(
 ) -> CeilOperation: ...
 def ceil(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -1800,6 +1814,7 @@ class ContractOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.contract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContractOperationBuilder) -> None: ...
@@ -1812,7 +1827,7 @@ class ContractOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, 
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _IndexingMaps], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _IndexingMaps]:
+    def outputs(self: ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _IndexingMaps], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ContractOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _IndexingMaps]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -1881,7 +1896,7 @@ class ContractOperation(_rt.ValueView[_rt.TensorKind], spec=_op_contract):
 @_t.overload
 def contract(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -1893,7 +1908,7 @@ def contract(
 @_t.overload
 def contract(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -1904,7 +1919,7 @@ def contract(
 ) -> ContractOperation: ...
 def contract(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -1937,6 +1952,7 @@ class Conv1DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_1d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DOperationBuilder) -> None: ...
@@ -1949,7 +1965,7 @@ class Conv1DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv1DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2002,7 +2018,7 @@ class Conv1DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_1d):
 @_t.overload
 def conv_1d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2012,7 +2028,7 @@ def conv_1d(
 @_t.overload
 def conv_1d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2021,7 +2037,7 @@ def conv_1d(
 ) -> Conv1DOperation: ...
 def conv_1d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2054,6 +2070,7 @@ class Conv1DNcwFcwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_1d_ncw_fcw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DNcwFcwOperationBuilder) -> None: ...
@@ -2066,7 +2083,7 @@ class Conv1DNcwFcwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv1DNcwFcwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2135,7 +2152,7 @@ class Conv1DNcwFcwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_1d_ncw_
 @_t.overload
 def conv_1d_ncw_fcw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2147,7 +2164,7 @@ def conv_1d_ncw_fcw(
 @_t.overload
 def conv_1d_ncw_fcw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2158,7 +2175,7 @@ def conv_1d_ncw_fcw(
 ) -> Conv1DNcwFcwOperation: ...
 def conv_1d_ncw_fcw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2193,6 +2210,7 @@ class Conv1DNwcWcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_1d_nwc_wcf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv1DNwcWcfOperationBuilder) -> None: ...
@@ -2205,7 +2223,7 @@ class Conv1DNwcWcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inpu
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv1DNwcWcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2274,7 +2292,7 @@ class Conv1DNwcWcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_1d_nwc_
 @_t.overload
 def conv_1d_nwc_wcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2286,7 +2304,7 @@ def conv_1d_nwc_wcf(
 @_t.overload
 def conv_1d_nwc_wcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2297,7 +2315,7 @@ def conv_1d_nwc_wcf(
 ) -> Conv1DNwcWcfOperation: ...
 def conv_1d_nwc_wcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2330,6 +2348,7 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
@@ -2342,7 +2361,7 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2395,7 +2414,7 @@ class Conv2DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d):
 @_t.overload
 def conv_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2405,7 +2424,7 @@ def conv_2d(
 @_t.overload
 def conv_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2414,7 +2433,7 @@ def conv_2d(
 ) -> Conv2DOperation: ...
 def conv_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2447,6 +2466,7 @@ class Conv2DNchwFchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nchw_fchw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNchwFchwOperationBuilder) -> None: ...
@@ -2459,7 +2479,7 @@ class Conv2DNchwFchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNchwFchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2528,7 +2548,7 @@ class Conv2DNchwFchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nc
 @_t.overload
 def conv_2d_nchw_fchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2540,7 +2560,7 @@ def conv_2d_nchw_fchw(
 @_t.overload
 def conv_2d_nchw_fchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2551,7 +2571,7 @@ def conv_2d_nchw_fchw(
 ) -> Conv2DNchwFchwOperation: ...
 def conv_2d_nchw_fchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2587,6 +2607,7 @@ class Conv2DNchwFchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nchw_fchw_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNchwFchwQOperationBuilder) -> None: ...
@@ -2599,7 +2620,7 @@ class Conv2DNchwFchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNchwFchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2668,7 +2689,7 @@ class Conv2DNchwFchwQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
 @_t.overload
 def conv_2d_nchw_fchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2680,7 +2701,7 @@ def conv_2d_nchw_fchw_q(
 @_t.overload
 def conv_2d_nchw_fchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2691,7 +2712,7 @@ def conv_2d_nchw_fchw_q(
 ) -> Conv2DNchwFchwQOperation: ...
 def conv_2d_nchw_fchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2726,6 +2747,7 @@ class Conv2DNgchwFgchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_ngchw_fgchw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwFgchwOperationBuilder) -> None: ...
@@ -2738,7 +2760,7 @@ class Conv2DNgchwFgchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNgchwFgchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2807,7 +2829,7 @@ class Conv2DNgchwFgchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
 @_t.overload
 def conv_2d_ngchw_fgchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2819,7 +2841,7 @@ def conv_2d_ngchw_fgchw(
 @_t.overload
 def conv_2d_ngchw_fgchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2830,7 +2852,7 @@ def conv_2d_ngchw_fgchw(
 ) -> Conv2DNgchwFgchwOperation: ...
 def conv_2d_ngchw_fgchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2865,6 +2887,7 @@ class Conv2DNgchwGfchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_ngchw_gfchw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwGfchwOperationBuilder) -> None: ...
@@ -2877,7 +2900,7 @@ class Conv2DNgchwGfchwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNgchwGfchwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -2946,7 +2969,7 @@ class Conv2DNgchwGfchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
 @_t.overload
 def conv_2d_ngchw_gfchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2958,7 +2981,7 @@ def conv_2d_ngchw_gfchw(
 @_t.overload
 def conv_2d_ngchw_gfchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -2969,7 +2992,7 @@ def conv_2d_ngchw_gfchw(
 ) -> Conv2DNgchwGfchwOperation: ...
 def conv_2d_ngchw_gfchw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3004,6 +3027,7 @@ class Conv2DNgchwGfchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_ngchw_gfchw_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNgchwGfchwQOperationBuilder) -> None: ...
@@ -3016,7 +3040,7 @@ class Conv2DNgchwGfchwQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNgchwGfchwQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3085,7 +3109,7 @@ class Conv2DNgchwGfchwQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d
 @_t.overload
 def conv_2d_ngchw_gfchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3097,7 +3121,7 @@ def conv_2d_ngchw_gfchw_q(
 @_t.overload
 def conv_2d_ngchw_gfchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3108,7 +3132,7 @@ def conv_2d_ngchw_gfchw_q(
 ) -> Conv2DNgchwGfchwQOperation: ...
 def conv_2d_ngchw_gfchw_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3143,6 +3167,7 @@ class Conv2DNhwcFhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwc_fhwc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcFhwcOperationBuilder) -> None: ...
@@ -3155,7 +3180,7 @@ class Conv2DNhwcFhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwcFhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3224,7 +3249,7 @@ class Conv2DNhwcFhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nh
 @_t.overload
 def conv_2d_nhwc_fhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3236,7 +3261,7 @@ def conv_2d_nhwc_fhwc(
 @_t.overload
 def conv_2d_nhwc_fhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3247,7 +3272,7 @@ def conv_2d_nhwc_fhwc(
 ) -> Conv2DNhwcFhwcOperation: ...
 def conv_2d_nhwc_fhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3282,6 +3307,7 @@ class Conv2DNhwcFhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwc_fhwc_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcFhwcQOperationBuilder) -> None: ...
@@ -3294,7 +3320,7 @@ class Conv2DNhwcFhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwcFhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3363,7 +3389,7 @@ class Conv2DNhwcFhwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
 @_t.overload
 def conv_2d_nhwc_fhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3375,7 +3401,7 @@ def conv_2d_nhwc_fhwc_q(
 @_t.overload
 def conv_2d_nhwc_fhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3386,7 +3412,7 @@ def conv_2d_nhwc_fhwc_q(
 ) -> Conv2DNhwcFhwcQOperation: ...
 def conv_2d_nhwc_fhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3421,6 +3447,7 @@ class Conv2DNhwcHwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwc_hwcf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcHwcfOperationBuilder) -> None: ...
@@ -3433,7 +3460,7 @@ class Conv2DNhwcHwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwcHwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3502,7 +3529,7 @@ class Conv2DNhwcHwcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nh
 @_t.overload
 def conv_2d_nhwc_hwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3514,7 +3541,7 @@ def conv_2d_nhwc_hwcf(
 @_t.overload
 def conv_2d_nhwc_hwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3525,7 +3552,7 @@ def conv_2d_nhwc_hwcf(
 ) -> Conv2DNhwcHwcfOperation: ...
 def conv_2d_nhwc_hwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3560,6 +3587,7 @@ class Conv2DNhwcHwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwc_hwcf_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwcHwcfQOperationBuilder) -> None: ...
@@ -3572,7 +3600,7 @@ class Conv2DNhwcHwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwcHwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3641,7 +3669,7 @@ class Conv2DNhwcHwcfQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
 @_t.overload
 def conv_2d_nhwc_hwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3653,7 +3681,7 @@ def conv_2d_nhwc_hwcf_q(
 @_t.overload
 def conv_2d_nhwc_hwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3664,7 +3692,7 @@ def conv_2d_nhwc_hwcf_q(
 ) -> Conv2DNhwcHwcfQOperation: ...
 def conv_2d_nhwc_hwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3700,6 +3728,7 @@ class Conv2DNhwgcGfhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwgc_gfhwc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwgcGfhwcOperationBuilder) -> None: ...
@@ -3712,7 +3741,7 @@ class Conv2DNhwgcGfhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwgcGfhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3781,7 +3810,7 @@ class Conv2DNhwgcGfhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
 @_t.overload
 def conv_2d_nhwgc_gfhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3793,7 +3822,7 @@ def conv_2d_nhwgc_gfhwc(
 @_t.overload
 def conv_2d_nhwgc_gfhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3804,7 +3833,7 @@ def conv_2d_nhwgc_gfhwc(
 ) -> Conv2DNhwgcGfhwcOperation: ...
 def conv_2d_nhwgc_gfhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3840,6 +3869,7 @@ class Conv2DNhwgcGfhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_2d_nhwgc_gfhwc_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DNhwgcGfhwcQOperationBuilder) -> None: ...
@@ -3852,7 +3882,7 @@ class Conv2DNhwgcGfhwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv2DNhwgcGfhwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -3921,7 +3951,7 @@ class Conv2DNhwgcGfhwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d
 @_t.overload
 def conv_2d_nhwgc_gfhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3933,7 +3963,7 @@ def conv_2d_nhwgc_gfhwc_q(
 @_t.overload
 def conv_2d_nhwgc_gfhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3944,7 +3974,7 @@ def conv_2d_nhwgc_gfhwc_q(
 ) -> Conv2DNhwgcGfhwcQOperation: ...
 def conv_2d_nhwgc_gfhwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -3977,6 +4007,7 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_3d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DOperationBuilder) -> None: ...
@@ -3989,7 +4020,7 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv3DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4042,7 +4073,7 @@ class Conv3DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d):
 @_t.overload
 def conv_3d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4052,7 +4083,7 @@ def conv_3d(
 @_t.overload
 def conv_3d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4061,7 +4092,7 @@ def conv_3d(
 ) -> Conv3DOperation: ...
 def conv_3d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4094,6 +4125,7 @@ class Conv3DNcdhwFcdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_3d_ncdhw_fcdhw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNcdhwFcdhwOperationBuilder) -> None: ...
@@ -4106,7 +4138,7 @@ class Conv3DNcdhwFcdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv3DNcdhwFcdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4175,7 +4207,7 @@ class Conv3DNcdhwFcdhwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d_
 @_t.overload
 def conv_3d_ncdhw_fcdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4187,7 +4219,7 @@ def conv_3d_ncdhw_fcdhw(
 @_t.overload
 def conv_3d_ncdhw_fcdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4198,7 +4230,7 @@ def conv_3d_ncdhw_fcdhw(
 ) -> Conv3DNcdhwFcdhwOperation: ...
 def conv_3d_ncdhw_fcdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4233,6 +4265,7 @@ class Conv3DNdhwcDhwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_3d_ndhwc_dhwcf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNdhwcDhwcfOperationBuilder) -> None: ...
@@ -4245,7 +4278,7 @@ class Conv3DNdhwcDhwcfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv3DNdhwcDhwcfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4314,7 +4347,7 @@ class Conv3DNdhwcDhwcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d_
 @_t.overload
 def conv_3d_ndhwc_dhwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4326,7 +4359,7 @@ def conv_3d_ndhwc_dhwcf(
 @_t.overload
 def conv_3d_ndhwc_dhwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4337,7 +4370,7 @@ def conv_3d_ndhwc_dhwcf(
 ) -> Conv3DNdhwcDhwcfOperation: ...
 def conv_3d_ndhwc_dhwcf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4372,6 +4405,7 @@ class Conv3DNdhwcDhwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.conv_3d_ndhwc_dhwcf_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DNdhwcDhwcfQOperationBuilder) -> None: ...
@@ -4384,7 +4418,7 @@ class Conv3DNdhwcDhwcfQOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, 
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Conv3DNdhwcDhwcfQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4453,7 +4487,7 @@ class Conv3DNdhwcDhwcfQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d
 @_t.overload
 def conv_3d_ndhwc_dhwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4465,7 +4499,7 @@ def conv_3d_ndhwc_dhwcf_q(
 @_t.overload
 def conv_3d_ndhwc_dhwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4476,7 +4510,7 @@ def conv_3d_ndhwc_dhwcf_q(
 ) -> Conv3DNdhwcDhwcfQOperation: ...
 def conv_3d_ndhwc_dhwcf_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4510,6 +4544,7 @@ class CopyOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyOperationBuilder) -> None: ...
@@ -4522,7 +4557,7 @@ class CopyOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> CopyOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4583,7 +4618,7 @@ class CopyOperation(_rt.ValueView[_rt.TensorKind], spec=_op_copy):
 @_t.overload
 def copy(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4594,7 +4629,7 @@ def copy(
 @_t.overload
 def copy(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4604,7 +4639,7 @@ def copy(
 ) -> CopyOperation: ...
 def copy(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4638,6 +4673,7 @@ class DepthwiseConv1DNcwCwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_1d_ncw_cw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNcwCwOperationBuilder) -> None: ...
@@ -4650,7 +4686,7 @@ class DepthwiseConv1DNcwCwOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv1DNcwCwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4719,7 +4755,7 @@ class DepthwiseConv1DNcwCwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dept
 @_t.overload
 def depthwise_conv_1d_ncw_cw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4731,7 +4767,7 @@ def depthwise_conv_1d_ncw_cw(
 @_t.overload
 def depthwise_conv_1d_ncw_cw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4742,7 +4778,7 @@ def depthwise_conv_1d_ncw_cw(
 ) -> DepthwiseConv1DNcwCwOperation: ...
 def depthwise_conv_1d_ncw_cw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4777,6 +4813,7 @@ class DepthwiseConv1DNwcWcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_1d_nwc_wc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNwcWcOperationBuilder) -> None: ...
@@ -4789,7 +4826,7 @@ class DepthwiseConv1DNwcWcOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv1DNwcWcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4858,7 +4895,7 @@ class DepthwiseConv1DNwcWcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dept
 @_t.overload
 def depthwise_conv_1d_nwc_wc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4870,7 +4907,7 @@ def depthwise_conv_1d_nwc_wc(
 @_t.overload
 def depthwise_conv_1d_nwc_wc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4881,7 +4918,7 @@ def depthwise_conv_1d_nwc_wc(
 ) -> DepthwiseConv1DNwcWcOperation: ...
 def depthwise_conv_1d_nwc_wc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -4916,6 +4953,7 @@ class DepthwiseConv1DNwcWcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_1d_nwc_wcm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv1DNwcWcmOperationBuilder) -> None: ...
@@ -4928,7 +4966,7 @@ class DepthwiseConv1DNwcWcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv1DNwcWcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -4997,7 +5035,7 @@ class DepthwiseConv1DNwcWcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dep
 @_t.overload
 def depthwise_conv_1d_nwc_wcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5009,7 +5047,7 @@ def depthwise_conv_1d_nwc_wcm(
 @_t.overload
 def depthwise_conv_1d_nwc_wcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5020,7 +5058,7 @@ def depthwise_conv_1d_nwc_wcm(
 ) -> DepthwiseConv1DNwcWcmOperation: ...
 def depthwise_conv_1d_nwc_wcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5055,6 +5093,7 @@ class DepthwiseConv2DNchwChwOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_2d_nchw_chw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNchwChwOperationBuilder) -> None: ...
@@ -5067,7 +5106,7 @@ class DepthwiseConv2DNchwChwOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv2DNchwChwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5136,7 +5175,7 @@ class DepthwiseConv2DNchwChwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_de
 @_t.overload
 def depthwise_conv_2d_nchw_chw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5148,7 +5187,7 @@ def depthwise_conv_2d_nchw_chw(
 @_t.overload
 def depthwise_conv_2d_nchw_chw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5159,7 +5198,7 @@ def depthwise_conv_2d_nchw_chw(
 ) -> DepthwiseConv2DNchwChwOperation: ...
 def depthwise_conv_2d_nchw_chw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5194,6 +5233,7 @@ class DepthwiseConv2DNhwcHwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcOperationBuilder) -> None: ...
@@ -5206,7 +5246,7 @@ class DepthwiseConv2DNhwcHwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv2DNhwcHwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5275,7 +5315,7 @@ class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_de
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5287,7 +5327,7 @@ def depthwise_conv_2d_nhwc_hwc(
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5298,7 +5338,7 @@ def depthwise_conv_2d_nhwc_hwc(
 ) -> DepthwiseConv2DNhwcHwcOperation: ...
 def depthwise_conv_2d_nhwc_hwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5333,6 +5373,7 @@ class DepthwiseConv2DNhwcHwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwc_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcQOperationBuilder) -> None: ...
@@ -5345,7 +5386,7 @@ class DepthwiseConv2DNhwcHwcQOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv2DNhwcHwcQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5414,7 +5455,7 @@ class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_d
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5426,7 +5467,7 @@ def depthwise_conv_2d_nhwc_hwc_q(
 @_t.overload
 def depthwise_conv_2d_nhwc_hwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5437,7 +5478,7 @@ def depthwise_conv_2d_nhwc_hwc_q(
 ) -> DepthwiseConv2DNhwcHwcQOperation: ...
 def depthwise_conv_2d_nhwc_hwc_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5472,6 +5513,7 @@ class DepthwiseConv2DNhwcHwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwcm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcmOperationBuilder) -> None: ...
@@ -5484,7 +5526,7 @@ class DepthwiseConv2DNhwcHwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultTen
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv2DNhwcHwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5553,7 +5595,7 @@ class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op_d
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5565,7 +5607,7 @@ def depthwise_conv_2d_nhwc_hwcm(
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5576,7 +5618,7 @@ def depthwise_conv_2d_nhwc_hwcm(
 ) -> DepthwiseConv2DNhwcHwcmOperation: ...
 def depthwise_conv_2d_nhwc_hwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5611,6 +5653,7 @@ class DepthwiseConv2DNhwcHwcmQOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_2d_nhwc_hwcm_q"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DNhwcHwcmQOperationBuilder) -> None: ...
@@ -5623,7 +5666,7 @@ class DepthwiseConv2DNhwcHwcmQOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv2DNhwcHwcmQOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5692,7 +5735,7 @@ class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5704,7 +5747,7 @@ def depthwise_conv_2d_nhwc_hwcm_q(
 @_t.overload
 def depthwise_conv_2d_nhwc_hwcm_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5715,7 +5758,7 @@ def depthwise_conv_2d_nhwc_hwcm_q(
 ) -> DepthwiseConv2DNhwcHwcmQOperation: ...
 def depthwise_conv_2d_nhwc_hwcm_q(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5750,6 +5793,7 @@ class DepthwiseConv3DNcdhwCdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_3d_ncdhw_cdhw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNcdhwCdhwOperationBuilder) -> None: ...
@@ -5762,7 +5806,7 @@ class DepthwiseConv3DNcdhwCdhwOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv3DNcdhwCdhwOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5831,7 +5875,7 @@ class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
 @_t.overload
 def depthwise_conv_3d_ncdhw_cdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5843,7 +5887,7 @@ def depthwise_conv_3d_ncdhw_cdhw(
 @_t.overload
 def depthwise_conv_3d_ncdhw_cdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5854,7 +5898,7 @@ def depthwise_conv_3d_ncdhw_cdhw(
 ) -> DepthwiseConv3DNcdhwCdhwOperation: ...
 def depthwise_conv_3d_ncdhw_cdhw(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5889,6 +5933,7 @@ class DepthwiseConv3DNdhwcDhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_3d_ndhwc_dhwc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNdhwcDhwcOperationBuilder) -> None: ...
@@ -5901,7 +5946,7 @@ class DepthwiseConv3DNdhwcDhwcOperationBuilder(_rt.Builder, _t.Generic[_ResultTe
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv3DNdhwcDhwcOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -5970,7 +6015,7 @@ class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5982,7 +6027,7 @@ def depthwise_conv_3d_ndhwc_dhwc(
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -5993,7 +6038,7 @@ def depthwise_conv_3d_ndhwc_dhwc(
 ) -> DepthwiseConv3DNdhwcDhwcOperation: ...
 def depthwise_conv_3d_ndhwc_dhwc(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6028,6 +6073,7 @@ class DepthwiseConv3DNdhwcDhwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultT
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.depthwise_conv_3d_ndhwc_dhwcm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv3DNdhwcDhwcmOperationBuilder) -> None: ...
@@ -6040,7 +6086,7 @@ class DepthwiseConv3DNdhwcDhwcmOperationBuilder(_rt.Builder, _t.Generic[_ResultT
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DepthwiseConv3DNdhwcDhwcmOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6109,7 +6155,7 @@ class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6121,7 +6167,7 @@ def depthwise_conv_3d_ndhwc_dhwcm(
 @_t.overload
 def depthwise_conv_3d_ndhwc_dhwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6132,7 +6178,7 @@ def depthwise_conv_3d_ndhwc_dhwcm(
 ) -> DepthwiseConv3DNdhwcDhwcmOperation: ...
 def depthwise_conv_3d_ndhwc_dhwcm(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6165,6 +6211,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
@@ -6177,7 +6224,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DivOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DivOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DivOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DivOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6230,7 +6277,7 @@ class DivOperation(_rt.ValueView[_rt.TensorKind], spec=_op_div):
 @_t.overload
 def div(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6240,7 +6287,7 @@ def div(
 @_t.overload
 def div(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6249,7 +6296,7 @@ def div(
 ) -> DivOperation: ...
 def div(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6280,6 +6327,7 @@ class DivUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.div_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUnsignedOperationBuilder) -> None: ...
@@ -6292,7 +6340,7 @@ class DivUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DivUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6345,7 +6393,7 @@ class DivUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_div_unsigned)
 @_t.overload
 def div_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6355,7 +6403,7 @@ def div_unsigned(
 @_t.overload
 def div_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6364,7 +6412,7 @@ def div_unsigned(
 ) -> DivUnsignedOperation: ...
 def div_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6395,6 +6443,7 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.dot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotOperationBuilder) -> None: ...
@@ -6407,7 +6456,7 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: DotOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> DotOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: DotOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> DotOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6460,7 +6509,7 @@ class DotOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dot):
 @_t.overload
 def dot(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6470,7 +6519,7 @@ def dot(
 @_t.overload
 def dot(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6479,7 +6528,7 @@ def dot(
 ) -> DotOperation: ...
 def dot(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6513,6 +6562,7 @@ class ElementwiseOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.elementwise"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElementwiseOperationBuilder) -> None: ...
@@ -6525,7 +6575,7 @@ class ElementwiseOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Input
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Kind_], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _Kind_]:
+    def outputs(self: ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Kind_], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ElementwiseOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _Kind_]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6594,7 +6644,7 @@ class ElementwiseOperation(_rt.ValueView[_rt.TensorKind], spec=_op_elementwise):
 @_t.overload
 def elementwise(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     kind: ElementwiseKind | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -6606,7 +6656,7 @@ def elementwise(
 @_t.overload
 def elementwise(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     kind: ElementwiseKind | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -6617,7 +6667,7 @@ def elementwise(
 ) -> ElementwiseOperation: ...
 def elementwise(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     kind: ElementwiseKind | _ir.Attribute,
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
@@ -6653,6 +6703,7 @@ class ElemwiseBinaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.elemwise_binary"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElemwiseBinaryOperationBuilder) -> None: ...
@@ -6665,7 +6716,7 @@ class ElemwiseBinaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ElemwiseBinaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6734,7 +6785,7 @@ class ElemwiseBinaryOperation(_rt.ValueView[_rt.TensorKind], spec=_op_elemwise_b
 @_t.overload
 def elemwise_binary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6746,7 +6797,7 @@ def elemwise_binary(
 @_t.overload
 def elemwise_binary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6757,7 +6808,7 @@ def elemwise_binary(
 ) -> ElemwiseBinaryOperation: ...
 def elemwise_binary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6793,6 +6844,7 @@ class ElemwiseUnaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.elemwise_unary"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElemwiseUnaryOperationBuilder) -> None: ...
@@ -6805,7 +6857,7 @@ class ElemwiseUnaryOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ElemwiseUnaryOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6874,7 +6926,7 @@ class ElemwiseUnaryOperation(_rt.ValueView[_rt.TensorKind], spec=_op_elemwise_un
 @_t.overload
 def elemwise_unary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6886,7 +6938,7 @@ def elemwise_unary(
 @_t.overload
 def elemwise_unary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6897,7 +6949,7 @@ def elemwise_unary(
 ) -> ElemwiseUnaryOperation: ...
 def elemwise_unary(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -6930,6 +6982,7 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.erf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
@@ -6942,7 +6995,7 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ErfOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -6995,7 +7048,7 @@ class ErfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_erf):
 @_t.overload
 def erf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7005,7 +7058,7 @@ def erf(
 @_t.overload
 def erf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7014,7 +7067,7 @@ def erf(
 ) -> ErfOperation: ...
 def erf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7045,6 +7098,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
@@ -7057,7 +7111,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ExpOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7110,7 +7164,7 @@ class ExpOperation(_rt.ValueView[_rt.TensorKind], spec=_op_exp):
 @_t.overload
 def exp(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7120,7 +7174,7 @@ def exp(
 @_t.overload
 def exp(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7129,7 +7183,7 @@ def exp(
 ) -> ExpOperation: ...
 def exp(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7160,6 +7214,7 @@ class FillOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.fill"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FillOperationBuilder) -> None: ...
@@ -7172,7 +7227,7 @@ class FillOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: FillOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> FillOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: FillOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> FillOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7225,7 +7280,7 @@ class FillOperation(_rt.ValueView[_rt.TensorKind], spec=_op_fill):
 @_t.overload
 def fill(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7235,7 +7290,7 @@ def fill(
 @_t.overload
 def fill(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7244,7 +7299,7 @@ def fill(
 ) -> FillOperation: ...
 def fill(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7275,6 +7330,7 @@ class FillRng2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs,
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.fill_rng_2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FillRng2DOperationBuilder) -> None: ...
@@ -7287,7 +7343,7 @@ class FillRng2DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs,
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> FillRng2DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7340,7 +7396,7 @@ class FillRng2DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_fill_rng_2d):
 @_t.overload
 def fill_rng_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7350,7 +7406,7 @@ def fill_rng_2d(
 @_t.overload
 def fill_rng_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7359,7 +7415,7 @@ def fill_rng_2d(
 ) -> FillRng2DOperation: ...
 def fill_rng_2d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7390,6 +7446,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
@@ -7402,7 +7459,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> FloorOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7455,7 +7512,7 @@ class FloorOperation(_rt.ValueView[_rt.TensorKind], spec=_op_floor):
 @_t.overload
 def floor(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7465,7 +7522,7 @@ def floor(
 @_t.overload
 def floor(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7474,7 +7531,7 @@ def floor(
 ) -> FloorOperation: ...
 def floor(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7509,6 +7566,7 @@ class GenericOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.generic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericOperationBuilder) -> None: ...
@@ -7521,7 +7579,7 @@ class GenericOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Region, _IndexingMaps, _IteratorTypes], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _Region, _IndexingMaps, _IteratorTypes]:
+    def outputs(self: GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Unset, _Region, _IndexingMaps, _IteratorTypes], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> GenericOperationBuilder[_ResultTensors, _Inputs, _rt.Set, _Region, _IndexingMaps, _IteratorTypes]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7608,13 +7666,42 @@ class GenericOperation(_rt.View, spec=_op_generic):
         return self._sole_result()
 
 
+@_t.overload
 def generic(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
+    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ir.Attribute] | _ir.Attribute,
+    body: _rt.Body,
+    *,
+    result_tensors: _t.Sequence[_ir.Type] | None = None,
+    doc: _b.str | _b.bytes | _ir.Attribute | None = None,
+    library_call: _b.str | _b.bytes | _ir.Attribute | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
+@_t.overload
+def generic(
+    inputs: _t.Sequence[_rt.Operand],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
     iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ir.Attribute] | _ir.Attribute,
     *,
     region: _rt.Body,
+    result_tensors: _t.Sequence[_ir.Type] | None = None,
+    doc: _b.str | _b.bytes | _ir.Attribute | None = None,
+    library_call: _b.str | _b.bytes | _ir.Attribute | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
+def generic(
+    inputs: _t.Sequence[_rt.Operand],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
+    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ir.Attribute] | _ir.Attribute,
+    body: _rt.Body | None = None,
+    *,
+    region: _rt.Body | None = None,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     doc: _b.str | _b.bytes | _ir.Attribute | None = None,
     library_call: _b.str | _b.bytes | _ir.Attribute | None = None,
@@ -7625,7 +7712,7 @@ def generic(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalggeneric-linalggenericop
     """
-    return _rt.build(_op_generic, (result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call), loc, ip, (region,))
+    return _rt.build(_op_generic, (result_tensors, inputs, outputs, indexing_maps, iterator_types, doc, library_call), loc, ip, (_rt.either(_op_generic, "region", body, region),))
 
 
 _op_index = _rt.Spec(
@@ -7643,6 +7730,7 @@ class IndexOperationBuilder(_rt.Builder, _t.Generic[_Dim], spec=_op_index):
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexOperationBuilder) -> None: ...
@@ -7712,6 +7800,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
@@ -7724,7 +7813,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: LogOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> LogOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: LogOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> LogOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -7777,7 +7866,7 @@ class LogOperation(_rt.ValueView[_rt.TensorKind], spec=_op_log):
 @_t.overload
 def log(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7787,7 +7876,7 @@ def log(
 @_t.overload
 def log(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7796,7 +7885,7 @@ def log(
 ) -> LogOperation: ...
 def log(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -7827,6 +7916,7 @@ class MapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Init, _Mapp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.map"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapOperationBuilder) -> None: ...
@@ -7892,7 +7982,17 @@ class MapOperation(_rt.ValueView[_rt.TensorKind], spec=_op_map):
 @_t.overload
 def map(
     inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_rt.TensorKind],
+    init: _rt.Operand[_TensorKind],
+    body: _rt.Body,
+    *,
+    result: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _ir.Value[_rt.TensorKind]: ...
+@_t.overload
+def map(
+    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    init: _rt.Operand[_TensorKind],
     *,
     mapper: _rt.Body,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -7902,7 +8002,17 @@ def map(
 @_t.overload
 def map(
     inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
-    init: _rt.Operand[_rt.MemRefKind],
+    init: _rt.Operand[_MemRefKind],
+    body: _rt.Body,
+    *,
+    result: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> MapOperation: ...
+@_t.overload
+def map(
+    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    init: _rt.Operand[_MemRefKind],
     *,
     mapper: _rt.Body,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -7912,8 +8022,9 @@ def map(
 def map(
     inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
     init: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
+    body: _rt.Body | None = None,
     *,
-    mapper: _rt.Body,
+    mapper: _rt.Body | None = None,
     result: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -7922,7 +8033,7 @@ def map(
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgmap-linalgmapop
     """
-    return _rt.build(_op_map, (result, inputs, init), loc, ip, (mapper,))
+    return _rt.build(_op_map, (result, inputs, init), loc, ip, (_rt.either(_op_map, "mapper", body, mapper),))
 
 
 _op_matmul = _rt.Spec(
@@ -7944,6 +8055,7 @@ class MatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulOperationBuilder) -> None: ...
@@ -7956,7 +8068,7 @@ class MatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8025,7 +8137,7 @@ class MatmulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_matmul):
 @_t.overload
 def matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8037,7 +8149,7 @@ def matmul(
 @_t.overload
 def matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8048,7 +8160,7 @@ def matmul(
 ) -> MatmulOperation: ...
 def matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8083,6 +8195,7 @@ class MatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.matmul_transpose_a"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTransposeAOperationBuilder) -> None: ...
@@ -8095,7 +8208,7 @@ class MatmulTransposeAOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MatmulTransposeAOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8156,7 +8269,7 @@ class MatmulTransposeAOperation(_rt.ValueView[_rt.TensorKind], spec=_op_matmul_t
 @_t.overload
 def matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8167,7 +8280,7 @@ def matmul_transpose_a(
 @_t.overload
 def matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8177,7 +8290,7 @@ def matmul_transpose_a(
 ) -> MatmulTransposeAOperation: ...
 def matmul_transpose_a(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8211,6 +8324,7 @@ class MatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.matmul_transpose_b"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTransposeBOperationBuilder) -> None: ...
@@ -8223,7 +8337,7 @@ class MatmulTransposeBOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MatmulTransposeBOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8284,7 +8398,7 @@ class MatmulTransposeBOperation(_rt.ValueView[_rt.TensorKind], spec=_op_matmul_t
 @_t.overload
 def matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8295,7 +8409,7 @@ def matmul_transpose_b(
 @_t.overload
 def matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8305,7 +8419,7 @@ def matmul_transpose_b(
 ) -> MatmulTransposeBOperation: ...
 def matmul_transpose_b(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8337,6 +8451,7 @@ class MatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.matvec"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatvecOperationBuilder) -> None: ...
@@ -8349,7 +8464,7 @@ class MatvecOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MatvecOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8402,7 +8517,7 @@ class MatvecOperation(_rt.ValueView[_rt.TensorKind], spec=_op_matvec):
 @_t.overload
 def matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8412,7 +8527,7 @@ def matvec(
 @_t.overload
 def matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8421,7 +8536,7 @@ def matvec(
 ) -> MatvecOperation: ...
 def matvec(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8452,6 +8567,7 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
@@ -8464,7 +8580,7 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8517,7 +8633,7 @@ class MaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_max):
 @_t.overload
 def max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8527,7 +8643,7 @@ def max(
 @_t.overload
 def max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8536,7 +8652,7 @@ def max(
 ) -> MaxOperation: ...
 def max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8567,6 +8683,7 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
@@ -8579,7 +8696,7 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8632,7 +8749,7 @@ class MinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_min):
 @_t.overload
 def min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8642,7 +8759,7 @@ def min(
 @_t.overload
 def min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8651,7 +8768,7 @@ def min(
 ) -> MinOperation: ...
 def min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8682,6 +8799,7 @@ class Mmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.mmt4d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Mmt4DOperationBuilder) -> None: ...
@@ -8694,7 +8812,7 @@ class Mmt4DOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> Mmt4DOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8747,7 +8865,7 @@ class Mmt4DOperation(_rt.ValueView[_rt.TensorKind], spec=_op_mmt4d):
 @_t.overload
 def mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8757,7 +8875,7 @@ def mmt4d(
 @_t.overload
 def mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8766,7 +8884,7 @@ def mmt4d(
 ) -> Mmt4DOperation: ...
 def mmt4d(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8797,6 +8915,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -8809,7 +8928,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: MulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> MulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: MulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> MulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8862,7 +8981,7 @@ class MulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_mul):
 @_t.overload
 def mul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8872,7 +8991,7 @@ def mul(
 @_t.overload
 def mul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8881,7 +9000,7 @@ def mul(
 ) -> MulOperation: ...
 def mul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8912,6 +9031,7 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.negf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegFOperationBuilder) -> None: ...
@@ -8924,7 +9044,7 @@ class NegFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> NegFOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -8977,7 +9097,7 @@ class NegFOperation(_rt.ValueView[_rt.TensorKind], spec=_op_negf):
 @_t.overload
 def negf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8987,7 +9107,7 @@ def negf(
 @_t.overload
 def negf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -8996,7 +9116,7 @@ def negf(
 ) -> NegFOperation: ...
 def negf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9034,6 +9154,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
@@ -9071,7 +9192,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset], mixed_inner_tiles: _t.Sequence[_rt.Size]) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
-        """Sets inner_tiles and static_inner_tiles from one list of integers and values."""
+        """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
     def build(self: PackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PackOperation:
@@ -9166,6 +9287,7 @@ class PoolingNchwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nchw_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNchwMaxOperationBuilder) -> None: ...
@@ -9178,7 +9300,7 @@ class PoolingNchwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNchwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9247,7 +9369,7 @@ class PoolingNchwMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nc
 @_t.overload
 def pooling_nchw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9259,7 +9381,7 @@ def pooling_nchw_max(
 @_t.overload
 def pooling_nchw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9270,7 +9392,7 @@ def pooling_nchw_max(
 ) -> PoolingNchwMaxOperation: ...
 def pooling_nchw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9305,6 +9427,7 @@ class PoolingNchwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nchw_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNchwSumOperationBuilder) -> None: ...
@@ -9317,7 +9440,7 @@ class PoolingNchwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNchwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9386,7 +9509,7 @@ class PoolingNchwSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nc
 @_t.overload
 def pooling_nchw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9398,7 +9521,7 @@ def pooling_nchw_sum(
 @_t.overload
 def pooling_nchw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9409,7 +9532,7 @@ def pooling_nchw_sum(
 ) -> PoolingNchwSumOperation: ...
 def pooling_nchw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9444,6 +9567,7 @@ class PoolingNcwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_ncw_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNcwMaxOperationBuilder) -> None: ...
@@ -9456,7 +9580,7 @@ class PoolingNcwMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNcwMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9525,7 +9649,7 @@ class PoolingNcwMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_ncw
 @_t.overload
 def pooling_ncw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9537,7 +9661,7 @@ def pooling_ncw_max(
 @_t.overload
 def pooling_ncw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9548,7 +9672,7 @@ def pooling_ncw_max(
 ) -> PoolingNcwMaxOperation: ...
 def pooling_ncw_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9583,6 +9707,7 @@ class PoolingNcwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_ncw_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNcwSumOperationBuilder) -> None: ...
@@ -9595,7 +9720,7 @@ class PoolingNcwSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNcwSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9664,7 +9789,7 @@ class PoolingNcwSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_ncw
 @_t.overload
 def pooling_ncw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9676,7 +9801,7 @@ def pooling_ncw_sum(
 @_t.overload
 def pooling_ncw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9687,7 +9812,7 @@ def pooling_ncw_sum(
 ) -> PoolingNcwSumOperation: ...
 def pooling_ncw_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9722,6 +9847,7 @@ class PoolingNdhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_ndhwc_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcMaxOperationBuilder) -> None: ...
@@ -9734,7 +9860,7 @@ class PoolingNdhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNdhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9803,7 +9929,7 @@ class PoolingNdhwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
 @_t.overload
 def pooling_ndhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9815,7 +9941,7 @@ def pooling_ndhwc_max(
 @_t.overload
 def pooling_ndhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9826,7 +9952,7 @@ def pooling_ndhwc_max(
 ) -> PoolingNdhwcMaxOperation: ...
 def pooling_ndhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9861,6 +9987,7 @@ class PoolingNdhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_ndhwc_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcMinOperationBuilder) -> None: ...
@@ -9873,7 +10000,7 @@ class PoolingNdhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNdhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -9942,7 +10069,7 @@ class PoolingNdhwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
 @_t.overload
 def pooling_ndhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9954,7 +10081,7 @@ def pooling_ndhwc_min(
 @_t.overload
 def pooling_ndhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -9965,7 +10092,7 @@ def pooling_ndhwc_min(
 ) -> PoolingNdhwcMinOperation: ...
 def pooling_ndhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10000,6 +10127,7 @@ class PoolingNdhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_ndhwc_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNdhwcSumOperationBuilder) -> None: ...
@@ -10012,7 +10140,7 @@ class PoolingNdhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNdhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10081,7 +10209,7 @@ class PoolingNdhwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
 @_t.overload
 def pooling_ndhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10093,7 +10221,7 @@ def pooling_ndhwc_sum(
 @_t.overload
 def pooling_ndhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10104,7 +10232,7 @@ def pooling_ndhwc_sum(
 ) -> PoolingNdhwcSumOperation: ...
 def pooling_ndhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10139,6 +10267,7 @@ class PoolingNhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nhwc_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMaxOperationBuilder) -> None: ...
@@ -10151,7 +10280,7 @@ class PoolingNhwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNhwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10220,7 +10349,7 @@ class PoolingNhwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
 @_t.overload
 def pooling_nhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10232,7 +10361,7 @@ def pooling_nhwc_max(
 @_t.overload
 def pooling_nhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10243,7 +10372,7 @@ def pooling_nhwc_max(
 ) -> PoolingNhwcMaxOperation: ...
 def pooling_nhwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10278,6 +10407,7 @@ class PoolingNhwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nhwc_max_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMaxUnsignedOperationBuilder) -> None: ...
@@ -10290,7 +10420,7 @@ class PoolingNhwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNhwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10359,7 +10489,7 @@ class PoolingNhwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_po
 @_t.overload
 def pooling_nhwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10371,7 +10501,7 @@ def pooling_nhwc_max_unsigned(
 @_t.overload
 def pooling_nhwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10382,7 +10512,7 @@ def pooling_nhwc_max_unsigned(
 ) -> PoolingNhwcMaxUnsignedOperation: ...
 def pooling_nhwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10417,6 +10547,7 @@ class PoolingNhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nhwc_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMinOperationBuilder) -> None: ...
@@ -10429,7 +10560,7 @@ class PoolingNhwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNhwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10498,7 +10629,7 @@ class PoolingNhwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
 @_t.overload
 def pooling_nhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10510,7 +10641,7 @@ def pooling_nhwc_min(
 @_t.overload
 def pooling_nhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10521,7 +10652,7 @@ def pooling_nhwc_min(
 ) -> PoolingNhwcMinOperation: ...
 def pooling_nhwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10556,6 +10687,7 @@ class PoolingNhwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nhwc_min_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcMinUnsignedOperationBuilder) -> None: ...
@@ -10568,7 +10700,7 @@ class PoolingNhwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTens
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNhwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10637,7 +10769,7 @@ class PoolingNhwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_po
 @_t.overload
 def pooling_nhwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10649,7 +10781,7 @@ def pooling_nhwc_min_unsigned(
 @_t.overload
 def pooling_nhwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10660,7 +10792,7 @@ def pooling_nhwc_min_unsigned(
 ) -> PoolingNhwcMinUnsignedOperation: ...
 def pooling_nhwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10695,6 +10827,7 @@ class PoolingNhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nhwc_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNhwcSumOperationBuilder) -> None: ...
@@ -10707,7 +10840,7 @@ class PoolingNhwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _In
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNhwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10776,7 +10909,7 @@ class PoolingNhwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
 @_t.overload
 def pooling_nhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10788,7 +10921,7 @@ def pooling_nhwc_sum(
 @_t.overload
 def pooling_nhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10799,7 +10932,7 @@ def pooling_nhwc_sum(
 ) -> PoolingNhwcSumOperation: ...
 def pooling_nhwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10834,6 +10967,7 @@ class PoolingNwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nwc_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMaxOperationBuilder) -> None: ...
@@ -10846,7 +10980,7 @@ class PoolingNwcMaxOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNwcMaxOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -10915,7 +11049,7 @@ class PoolingNwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
 @_t.overload
 def pooling_nwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10927,7 +11061,7 @@ def pooling_nwc_max(
 @_t.overload
 def pooling_nwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10938,7 +11072,7 @@ def pooling_nwc_max(
 ) -> PoolingNwcMaxOperation: ...
 def pooling_nwc_max(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -10973,6 +11107,7 @@ class PoolingNwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nwc_max_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMaxUnsignedOperationBuilder) -> None: ...
@@ -10985,7 +11120,7 @@ class PoolingNwcMaxUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNwcMaxUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11054,7 +11189,7 @@ class PoolingNwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_poo
 @_t.overload
 def pooling_nwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11066,7 +11201,7 @@ def pooling_nwc_max_unsigned(
 @_t.overload
 def pooling_nwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11077,7 +11212,7 @@ def pooling_nwc_max_unsigned(
 ) -> PoolingNwcMaxUnsignedOperation: ...
 def pooling_nwc_max_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11112,6 +11247,7 @@ class PoolingNwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nwc_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMinOperationBuilder) -> None: ...
@@ -11124,7 +11260,7 @@ class PoolingNwcMinOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNwcMinOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11193,7 +11329,7 @@ class PoolingNwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
 @_t.overload
 def pooling_nwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11205,7 +11341,7 @@ def pooling_nwc_min(
 @_t.overload
 def pooling_nwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11216,7 +11352,7 @@ def pooling_nwc_min(
 ) -> PoolingNwcMinOperation: ...
 def pooling_nwc_min(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11251,6 +11387,7 @@ class PoolingNwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nwc_min_unsigned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcMinUnsignedOperationBuilder) -> None: ...
@@ -11263,7 +11400,7 @@ class PoolingNwcMinUnsignedOperationBuilder(_rt.Builder, _t.Generic[_ResultTenso
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNwcMinUnsignedOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11332,7 +11469,7 @@ class PoolingNwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_poo
 @_t.overload
 def pooling_nwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11344,7 +11481,7 @@ def pooling_nwc_min_unsigned(
 @_t.overload
 def pooling_nwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11355,7 +11492,7 @@ def pooling_nwc_min_unsigned(
 ) -> PoolingNwcMinUnsignedOperation: ...
 def pooling_nwc_min_unsigned(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11390,6 +11527,7 @@ class PoolingNwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.pooling_nwc_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoolingNwcSumOperationBuilder) -> None: ...
@@ -11402,7 +11540,7 @@ class PoolingNwcSumOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PoolingNwcSumOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11471,7 +11609,7 @@ class PoolingNwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
 @_t.overload
 def pooling_nwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11483,7 +11621,7 @@ def pooling_nwc_sum(
 @_t.overload
 def pooling_nwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11494,7 +11632,7 @@ def pooling_nwc_sum(
 ) -> PoolingNwcSumOperation: ...
 def pooling_nwc_sum(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11527,6 +11665,7 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.powf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowFOperationBuilder) -> None: ...
@@ -11539,7 +11678,7 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> PowFOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11592,7 +11731,7 @@ class PowFOperation(_rt.ValueView[_rt.TensorKind], spec=_op_powf):
 @_t.overload
 def powf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11602,7 +11741,7 @@ def powf(
 @_t.overload
 def powf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11611,7 +11750,7 @@ def powf(
 ) -> PowFOperation: ...
 def powf(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11642,6 +11781,7 @@ class QuantizedBatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.quantized_batch_matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizedBatchMatmulOperationBuilder) -> None: ...
@@ -11654,7 +11794,7 @@ class QuantizedBatchMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensor
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> QuantizedBatchMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11707,7 +11847,7 @@ class QuantizedBatchMatmulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_quan
 @_t.overload
 def quantized_batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11717,7 +11857,7 @@ def quantized_batch_matmul(
 @_t.overload
 def quantized_batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11726,7 +11866,7 @@ def quantized_batch_matmul(
 ) -> QuantizedBatchMatmulOperation: ...
 def quantized_batch_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11757,6 +11897,7 @@ class QuantizedMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.quantized_matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizedMatmulOperationBuilder) -> None: ...
@@ -11769,7 +11910,7 @@ class QuantizedMatmulOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _I
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> QuantizedMatmulOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11822,7 +11963,7 @@ class QuantizedMatmulOperation(_rt.ValueView[_rt.TensorKind], spec=_op_quantized
 @_t.overload
 def quantized_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11832,7 +11973,7 @@ def quantized_matmul(
 @_t.overload
 def quantized_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11841,7 +11982,7 @@ def quantized_matmul(
 ) -> QuantizedMatmulOperation: ...
 def quantized_matmul(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11872,6 +12013,7 @@ class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.reciprocal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReciprocalOperationBuilder) -> None: ...
@@ -11884,7 +12026,7 @@ class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> ReciprocalOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -11937,7 +12079,7 @@ class ReciprocalOperation(_rt.ValueView[_rt.TensorKind], spec=_op_reciprocal):
 @_t.overload
 def reciprocal(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11947,7 +12089,7 @@ def reciprocal(
 @_t.overload
 def reciprocal(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11956,7 +12098,7 @@ def reciprocal(
 ) -> ReciprocalOperation: ...
 def reciprocal(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -11988,6 +12130,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inputs, _Inits, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
@@ -12063,6 +12206,18 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
         return self._sole_result()
 
 
+@_t.overload
+def reduce(
+    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    dimensions: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
+    body: _rt.Body,
+    *,
+    results: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
+@_t.overload
 def reduce(
     inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
     inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
@@ -12072,12 +12227,23 @@ def reduce(
     results: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]: ...
+def reduce(
+    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    inits: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind]],
+    dimensions: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
+    body: _rt.Body | None = None,
+    *,
+    combiner: _rt.Body | None = None,
+    results: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value[_rt.TensorKind], ...]:
     """Build `linalg.reduce`.
 
     https://mlir.llvm.org/docs/Dialects/Linalg/#linalgreduce-linalgreduceop
     """
-    return _rt.build(_op_reduce, (results, inputs, inits, dimensions), loc, ip, (combiner,))
+    return _rt.build(_op_reduce, (results, inputs, inits, dimensions), loc, ip, (_rt.either(_op_reduce, "combiner", body, combiner),))
 
 
 _op_round = _rt.Spec(
@@ -12097,6 +12263,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.round"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
@@ -12109,7 +12276,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> RoundOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12162,7 +12329,7 @@ class RoundOperation(_rt.ValueView[_rt.TensorKind], spec=_op_round):
 @_t.overload
 def round(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12172,7 +12339,7 @@ def round(
 @_t.overload
 def round(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12181,7 +12348,7 @@ def round(
 ) -> RoundOperation: ...
 def round(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12212,6 +12379,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
@@ -12224,7 +12392,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Ou
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> RsqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12277,7 +12445,7 @@ class RsqrtOperation(_rt.ValueView[_rt.TensorKind], spec=_op_rsqrt):
 @_t.overload
 def rsqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12287,7 +12455,7 @@ def rsqrt(
 @_t.overload
 def rsqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12296,7 +12464,7 @@ def rsqrt(
 ) -> RsqrtOperation: ...
 def rsqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12327,6 +12495,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -12339,7 +12508,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> SelectOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12392,7 +12561,7 @@ class SelectOperation(_rt.ValueView[_rt.TensorKind], spec=_op_select):
 @_t.overload
 def select(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12402,7 +12571,7 @@ def select(
 @_t.overload
 def select(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12411,7 +12580,7 @@ def select(
 ) -> SelectOperation: ...
 def select(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12442,6 +12611,7 @@ class SoftmaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.softmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SoftmaxOperationBuilder) -> None: ...
@@ -12450,11 +12620,11 @@ class SoftmaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Output, 
         """Required result: a list, each ranked tensor of any type values."""
         return self._set("result", result)
 
-    def input(self: SoftmaxOperationBuilder[_Result, _rt.Unset, _Output, _Dimension], input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> SoftmaxOperationBuilder[_Result, _rt.Set, _Output, _Dimension]:
+    def input(self: SoftmaxOperationBuilder[_Result, _rt.Unset, _Output, _Dimension], input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> SoftmaxOperationBuilder[_Result, _rt.Set, _Output, _Dimension]:
         """Required operand: shaped of any type values."""
         return self._set("input", input)
 
-    def output(self: SoftmaxOperationBuilder[_Result, _Input, _rt.Unset, _Dimension], output: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> SoftmaxOperationBuilder[_Result, _Input, _rt.Set, _Dimension]:
+    def output(self: SoftmaxOperationBuilder[_Result, _Input, _rt.Unset, _Dimension], output: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> SoftmaxOperationBuilder[_Result, _Input, _rt.Set, _Dimension]:
         """Required operand: shaped of any type values."""
         return self._set("output", output)
 
@@ -12506,8 +12676,8 @@ class SoftmaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_softmax):
 
 @_t.overload
 def softmax(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
-    output: _rt.Operand[_rt.TensorKind],
+    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
+    output: _rt.Operand[_TensorKind],
     dimension: _b.int | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -12516,8 +12686,8 @@ def softmax(
 ) -> _ir.Value[_rt.TensorKind]: ...
 @_t.overload
 def softmax(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
-    output: _rt.Operand[_rt.MemRefKind],
+    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
+    output: _rt.Operand[_MemRefKind],
     dimension: _b.int | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -12525,8 +12695,8 @@ def softmax(
     ip: _ir.InsertionPoint | None = None,
 ) -> SoftmaxOperation: ...
 def softmax(
-    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
-    output: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
+    output: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
     dimension: _b.int | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -12557,6 +12727,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
@@ -12569,7 +12740,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> SqrtOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12622,7 +12793,7 @@ class SqrtOperation(_rt.ValueView[_rt.TensorKind], spec=_op_sqrt):
 @_t.overload
 def sqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12632,7 +12803,7 @@ def sqrt(
 @_t.overload
 def sqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12641,7 +12812,7 @@ def sqrt(
 ) -> SqrtOperation: ...
 def sqrt(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12672,6 +12843,7 @@ class SquareOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.square"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SquareOperationBuilder) -> None: ...
@@ -12684,7 +12856,7 @@ class SquareOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> SquareOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12737,7 +12909,7 @@ class SquareOperation(_rt.ValueView[_rt.TensorKind], spec=_op_square):
 @_t.overload
 def square(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12747,7 +12919,7 @@ def square(
 @_t.overload
 def square(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12756,7 +12928,7 @@ def square(
 ) -> SquareOperation: ...
 def square(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12787,6 +12959,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -12799,7 +12972,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Outp
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: SubOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> SubOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: SubOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> SubOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12852,7 +13025,7 @@ class SubOperation(_rt.ValueView[_rt.TensorKind], spec=_op_sub):
 @_t.overload
 def sub(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12862,7 +13035,7 @@ def sub(
 @_t.overload
 def sub(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12871,7 +13044,7 @@ def sub(
 ) -> SubOperation: ...
 def sub(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12902,6 +13075,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
@@ -12914,7 +13088,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _Out
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> TanhOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -12967,7 +13141,7 @@ class TanhOperation(_rt.ValueView[_rt.TensorKind], spec=_op_tanh):
 @_t.overload
 def tanh(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12977,7 +13151,7 @@ def tanh(
 @_t.overload
 def tanh(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -12986,7 +13160,7 @@ def tanh(
 ) -> TanhOperation: ...
 def tanh(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -13018,6 +13192,7 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Init, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
@@ -13091,7 +13266,7 @@ class TransposeOperation(_rt.ValueView[_rt.TensorKind], spec=_op_transpose):
 @_t.overload
 def transpose(
     input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.TensorKind],
+    init: _rt.Operand[_TensorKind],
     permutation: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -13102,7 +13277,7 @@ def transpose(
 @_t.overload
 def transpose(
     input: _rt.Operand[_rt.TensorKind | _rt.MemRefKind],
-    init: _rt.Operand[_rt.MemRefKind],
+    init: _rt.Operand[_MemRefKind],
     permutation: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     *,
     result: _t.Sequence[_ir.Type] | None = None,
@@ -13150,6 +13325,7 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.unpack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnPackOperationBuilder) -> None: ...
@@ -13183,7 +13359,7 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset], mixed_inner_tiles: _t.Sequence[_rt.Size]) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
-        """Sets inner_tiles and static_inner_tiles from one list of integers and values."""
+        """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
     def build(self: UnPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnPackOperation:
@@ -13271,6 +13447,7 @@ class VecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.vecmat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VecmatOperationBuilder) -> None: ...
@@ -13283,7 +13460,7 @@ class VecmatOperationBuilder(_rt.Builder, _t.Generic[_ResultTensors, _Inputs, _O
         """Required operand: a list, each any type."""
         return self._set("inputs", inputs)
 
-    def outputs(self: VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]]) -> VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
+    def outputs(self: VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Unset], outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]]) -> VecmatOperationBuilder[_ResultTensors, _Inputs, _rt.Set]:
         """Required operand: a list, each shaped of any type values."""
         return self._set("outputs", outputs)
 
@@ -13336,7 +13513,7 @@ class VecmatOperation(_rt.ValueView[_rt.TensorKind], spec=_op_vecmat):
 @_t.overload
 def vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
+    outputs: _t.Sequence[_rt.Operand[_TensorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -13346,7 +13523,7 @@ def vecmat(
 @_t.overload
 def vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.MemRefKind]],
+    outputs: _t.Sequence[_rt.Operand[_MemRefKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -13355,7 +13532,7 @@ def vecmat(
 ) -> VecmatOperation: ...
 def vecmat(
     inputs: _t.Sequence[_rt.Operand],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]],
+    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]],
     *,
     result_tensors: _t.Sequence[_ir.Type] | None = None,
     region: _rt.Body | None = None,
@@ -13387,6 +13564,7 @@ class WinogradFilterTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.winograd_filter_transform"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradFilterTransformOperationBuilder) -> None: ...
@@ -13406,6 +13584,10 @@ class WinogradFilterTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
     def fmr(self: WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Unset], fmr: WinogradConv2DFmr | _ir.Attribute) -> WinogradFilterTransformOperationBuilder[_Result, _Filter, _Output, _rt.Set]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
+
+    def infer_result(self: WinogradFilterTransformOperationBuilder[_rt.Unset, _Filter, _Output, _Fmr]) -> WinogradFilterTransformOperationBuilder[_rt.Set, _Filter, _Output, _Fmr]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: WinogradFilterTransformOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WinogradFilterTransformOperation:
         """Insert and verify the op."""
@@ -13445,7 +13627,7 @@ def winograd_filter_transform(
     filter: _rt.Operand[_rt.TensorKind],
     output: _rt.Operand[_rt.TensorKind],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -13475,6 +13657,7 @@ class WinogradInputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.winograd_input_transform"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradInputTransformOperationBuilder) -> None: ...
@@ -13494,6 +13677,10 @@ class WinogradInputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _I
     def fmr(self: WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Unset], fmr: WinogradConv2DFmr | _ir.Attribute) -> WinogradInputTransformOperationBuilder[_Result, _Input, _Output, _rt.Set]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
+
+    def infer_result(self: WinogradInputTransformOperationBuilder[_rt.Unset, _Input, _Output, _Fmr]) -> WinogradInputTransformOperationBuilder[_rt.Set, _Input, _Output, _Fmr]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: WinogradInputTransformOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WinogradInputTransformOperation:
         """Insert and verify the op."""
@@ -13533,7 +13720,7 @@ def winograd_input_transform(
     input: _rt.Operand[_rt.TensorKind],
     output: _rt.Operand[_rt.TensorKind],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -13563,6 +13750,7 @@ class WinogradOutputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.winograd_output_transform"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradOutputTransformOperationBuilder) -> None: ...
@@ -13582,6 +13770,10 @@ class WinogradOutputTransformOperationBuilder(_rt.Builder, _t.Generic[_Result, _
     def fmr(self: WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Unset], fmr: WinogradConv2DFmr | _ir.Attribute) -> WinogradOutputTransformOperationBuilder[_Result, _Value, _Output, _rt.Set]:
         """Required attribute: allowed 32-bit signless integer cases: 0, 1, 2."""
         return self._set("fmr", fmr)
+
+    def infer_result(self: WinogradOutputTransformOperationBuilder[_rt.Unset, _Value, _Output, _Fmr]) -> WinogradOutputTransformOperationBuilder[_rt.Set, _Value, _Output, _Fmr]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: WinogradOutputTransformOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WinogradOutputTransformOperation:
         """Insert and verify the op."""
@@ -13621,7 +13813,7 @@ def winograd_output_transform(
     value: _rt.Operand[_rt.TensorKind],
     output: _rt.Operand[_rt.TensorKind],
     fmr: WinogradConv2DFmr | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -13647,6 +13839,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["linalg.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
@@ -13682,7 +13875,7 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    values: _t.Sequence[_rt.Operand],
+    values: _t.Sequence[_rt.Operand] = (),
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `llvm` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -885,7 +885,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _Addr = _te.TypeVar("_Addr", covariant=True, default=_rt.Unset[_t.Literal["addr"]])
@@ -958,7 +958,7 @@ _In = _te.TypeVar("_In", covariant=True, default=_rt.Unset[_t.Literal["in_"]])
 _Initializer = _te.TypeVar("_Initializer", covariant=True, default=_rt.Unset[_t.Literal["initializer"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Integer = _te.TypeVar("_Integer", covariant=True, default=_rt.Unset[_t.Literal["integer"]])
-_IntegerKind = _t.TypeVar("_IntegerKind", bound=_rt.IntegerKind)
+_IntegerKind = _te.TypeVar("_IntegerKind", bound=_rt.IntegerKind, default=_t.Any)
 _Intrin = _te.TypeVar("_Intrin", covariant=True, default=_rt.Unset[_t.Literal["intrin"]])
 _IsIntMinPoison = _te.TypeVar("_IsIntMinPoison", covariant=True, default=_rt.Unset[_t.Literal["is_int_min_poison"]])
 _IsVolatile = _te.TypeVar("_IsVolatile", covariant=True, default=_rt.Unset[_t.Literal["is_volatile"]])
@@ -1041,10 +1041,10 @@ _Vec = _te.TypeVar("_Vec", covariant=True, default=_rt.Unset[_t.Literal["vec"]])
 _Vec1 = _te.TypeVar("_Vec1", covariant=True, default=_rt.Unset[_t.Literal["vec1"]])
 _Vec2 = _te.TypeVar("_Vec2", covariant=True, default=_rt.Unset[_t.Literal["vec2"]])
 _Vector = _te.TypeVar("_Vector", covariant=True, default=_rt.Unset[_t.Literal["vector"]])
-_VectorOrFloatOrOtherKind = _t.TypeVar("_VectorOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.FloatKind | _rt.OtherKind)
-_VectorOrIntegerOrFloatOrOtherKind = _t.TypeVar("_VectorOrIntegerOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind)
-_VectorOrIntegerOrOtherKind = _t.TypeVar("_VectorOrIntegerOrOtherKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind)
-_VectorOrOtherKind = _t.TypeVar("_VectorOrOtherKind", bound=_rt.VectorKind | _rt.OtherKind)
+_VectorKind = _te.TypeVar("_VectorKind", bound=_rt.VectorKind, default=_t.Any)
+_VectorOrFloatKind = _te.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_VectorOrIntegerKind = _te.TypeVar("_VectorOrIntegerKind", bound=_rt.VectorKind | _rt.IntegerKind, default=_t.Any)
+_VectorOrIntegerOrFloatKind = _te.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _is_any_type = _rt.Constraint("any type", ("any",))
 _is_floating_point_4 = _rt.Constraint("floating-point", ("is", "float"))
 _is_floating_point_llvm_type_3 = _rt.Constraint("floating point LLVM type", ("and", ("is", "float", "dialect"), ("unknown",)))
@@ -1330,6 +1330,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -1338,11 +1339,11 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> AddOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> AddOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> AddOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> AddOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -1389,14 +1390,14 @@ class AddOperation(_rt.ValueView[_Kind_co], spec=_op_add):
 
 
 def add(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.add`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmadd-llvmaddop
@@ -1419,6 +1420,7 @@ class AddrSpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.addrspacecast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddrSpaceCastOperationBuilder) -> None: ...
@@ -1427,7 +1429,7 @@ class AddrSpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_o
         """Required result: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("res", res)
 
-    def arg(self: AddrSpaceCastOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> AddrSpaceCastOperationBuilder[_Res, _rt.Set]:
+    def arg(self: AddrSpaceCastOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind]) -> AddrSpaceCastOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("arg", arg)
 
@@ -1462,7 +1464,7 @@ class AddrSpaceCastOperation(_rt.ValueView, spec=_op_addrspacecast):
 
 
 def addrspacecast(
-    arg: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -1493,6 +1495,7 @@ class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Res, _ArraySize, _ElemType
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.alloca"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaOperationBuilder) -> None: ...
@@ -1593,6 +1596,7 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
@@ -1601,11 +1605,11 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: AndOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> AndOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: AndOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> AndOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AndOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> AndOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AndOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> AndOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -1644,13 +1648,13 @@ class AndOperation(_rt.ValueView[_Kind_co], spec=_op_and_):
 
 
 def and_(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.and`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmand-llvmandop
@@ -1676,6 +1680,7 @@ class AShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ashr):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.ashr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AShrOperationBuilder) -> None: ...
@@ -1684,11 +1689,11 @@ class AShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ashr):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: AShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> AShrOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: AShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> AShrOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> AShrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> AShrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -1735,14 +1740,14 @@ class AShrOperation(_rt.ValueView[_Kind_co], spec=_op_ashr):
 
 
 def ashr(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.ashr`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmashr-llvmashrop
@@ -1776,6 +1781,7 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Val, _BinOp, _Ord
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.atomicrmw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicRMWOperationBuilder) -> None: ...
@@ -1937,6 +1943,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_bitc
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
@@ -1945,7 +1952,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_bitc
         """Required result: LLVM-compatible non-aggregate type."""
         return self._set("res", res)
 
-    def arg(self: BitcastOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> BitcastOperationBuilder[_Res, _rt.Set]:
+    def arg(self: BitcastOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> BitcastOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM-compatible non-aggregate type."""
         return self._set("arg", arg)
 
@@ -1980,7 +1987,7 @@ class BitcastOperation(_rt.ValueView, spec=_op_bitcast):
 
 
 def bitcast(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -2009,6 +2016,7 @@ class BlockAddressOperationBuilder(_rt.Builder, _t.Generic[_Res, _BlockAddr], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.blockaddress"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockAddressOperationBuilder) -> None: ...
@@ -2079,6 +2087,7 @@ class BlockTagOperationBuilder(_rt.Builder, _t.Generic[_Tag], spec=_op_blocktag)
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.blocktag"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockTagOperationBuilder) -> None: ...
@@ -2142,11 +2151,12 @@ class BrOperationBuilder(_rt.Builder, _t.Generic[_DestOperands, _Dest], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.br"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BrOperationBuilder) -> None: ...
 
-    def dest_operands(self: BrOperationBuilder[_rt.Unset, _Dest], dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BrOperationBuilder[_rt.Set, _Dest]:
+    def dest_operands(self: BrOperationBuilder[_rt.Unset, _Dest], dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> BrOperationBuilder[_rt.Set, _Dest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("dest_operands", dest_operands)
 
@@ -2193,7 +2203,7 @@ class BrOperation(_rt.View, spec=_op_br):
 
 
 def br(
-    dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     dest: _ir.Block,
     loop_annotation: _ir.Attribute | None = None,
@@ -2243,6 +2253,7 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_CalleeOperands, _OpBundleOpe
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallOperationBuilder) -> None: ...
@@ -2251,11 +2262,11 @@ class CallOperationBuilder(_rt.Builder, _t.Generic[_CalleeOperands, _OpBundleOpe
         """Optional result: LLVM dialect-compatible type."""
         return self._set("result", result)
 
-    def callee_operands(self: CallOperationBuilder[_rt.Unset, _OpBundleOperands], callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CallOperationBuilder[_rt.Set, _OpBundleOperands]:
+    def callee_operands(self: CallOperationBuilder[_rt.Unset, _OpBundleOperands], callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CallOperationBuilder[_rt.Set, _OpBundleOperands]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("callee_operands", callee_operands)
 
-    def op_bundle_operands(self: CallOperationBuilder[_CalleeOperands, _rt.Unset], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]]) -> CallOperationBuilder[_CalleeOperands, _rt.Set]:
+    def op_bundle_operands(self: CallOperationBuilder[_CalleeOperands, _rt.Unset], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]]) -> CallOperationBuilder[_CalleeOperands, _rt.Set]:
         """Required operand: a list of lists, each LLVM dialect-compatible type."""
         return self._set("op_bundle_operands", op_bundle_operands)
 
@@ -2446,8 +2457,8 @@ class CallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]],
+    callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]],
     *,
     var_callee_type: _ir.Type | _ir.Attribute | None = None,
     callee: _b.str | _ir.Attribute | None = None,
@@ -2501,6 +2512,7 @@ class CallIntrinsicOperationBuilder(_rt.Builder, _t.Generic[_Args, _OpBundleOper
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.call_intrinsic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CallIntrinsicOperationBuilder) -> None: ...
@@ -2509,11 +2521,11 @@ class CallIntrinsicOperationBuilder(_rt.Builder, _t.Generic[_Args, _OpBundleOper
         """Optional result: LLVM dialect-compatible type."""
         return self._set("results", results)
 
-    def args(self: CallIntrinsicOperationBuilder[_rt.Unset, _OpBundleOperands, _Intrin], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CallIntrinsicOperationBuilder[_rt.Set, _OpBundleOperands, _Intrin]:
+    def args(self: CallIntrinsicOperationBuilder[_rt.Unset, _OpBundleOperands, _Intrin], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CallIntrinsicOperationBuilder[_rt.Set, _OpBundleOperands, _Intrin]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
-    def op_bundle_operands(self: CallIntrinsicOperationBuilder[_Args, _rt.Unset, _Intrin], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]]) -> CallIntrinsicOperationBuilder[_Args, _rt.Set, _Intrin]:
+    def op_bundle_operands(self: CallIntrinsicOperationBuilder[_Args, _rt.Unset, _Intrin], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]]) -> CallIntrinsicOperationBuilder[_Args, _rt.Set, _Intrin]:
         """Required operand: a list of lists, each LLVM dialect-compatible type."""
         return self._set("op_bundle_operands", op_bundle_operands)
 
@@ -2597,8 +2609,8 @@ class CallIntrinsicOperation(_rt.View, spec=_op_call_intrinsic):
 
 
 def call_intrinsic(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]],
     intrin: _b.str | _b.bytes | _ir.Attribute,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -2644,6 +2656,7 @@ class AtomicCmpXchgOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Cmp, _Val, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.cmpxchg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCmpXchgOperationBuilder) -> None: ...
@@ -2656,11 +2669,11 @@ class AtomicCmpXchgOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Cmp, _Val, _S
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def cmp(self: AtomicCmpXchgOperationBuilder[_Ptr, _rt.Unset, _Val, _SuccessOrdering, _FailureOrdering], cmp: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> AtomicCmpXchgOperationBuilder[_Ptr, _rt.Set, _Val, _SuccessOrdering, _FailureOrdering]:
+    def cmp(self: AtomicCmpXchgOperationBuilder[_Ptr, _rt.Unset, _Val, _SuccessOrdering, _FailureOrdering], cmp: _rt.Operand[_rt.IntegerKind]) -> AtomicCmpXchgOperationBuilder[_Ptr, _rt.Set, _Val, _SuccessOrdering, _FailureOrdering]:
         """Required operand: signless integer or LLVM pointer type."""
         return self._set("cmp", cmp)
 
-    def val(self: AtomicCmpXchgOperationBuilder[_Ptr, _Cmp, _rt.Unset, _SuccessOrdering, _FailureOrdering], val: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> AtomicCmpXchgOperationBuilder[_Ptr, _Cmp, _rt.Set, _SuccessOrdering, _FailureOrdering]:
+    def val(self: AtomicCmpXchgOperationBuilder[_Ptr, _Cmp, _rt.Unset, _SuccessOrdering, _FailureOrdering], val: _rt.Operand[_rt.IntegerKind]) -> AtomicCmpXchgOperationBuilder[_Ptr, _Cmp, _rt.Set, _SuccessOrdering, _FailureOrdering]:
         """Required operand: signless integer or LLVM pointer type."""
         return self._set("val", val)
 
@@ -2784,8 +2797,8 @@ class AtomicCmpXchgOperation(_rt.ValueView, spec=_op_cmpxchg):
 
 def cmpxchg(
     ptr: _rt.Operand[_rt.OtherKind],
-    cmp: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
-    val: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    cmp: _rt.Operand[_rt.IntegerKind],
+    val: _rt.Operand[_rt.IntegerKind],
     success_ordering: AtomicOrdering | _ir.Attribute,
     failure_ordering: AtomicOrdering | _ir.Attribute,
     *,
@@ -2823,6 +2836,7 @@ class ComdatOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.comdat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ComdatOperationBuilder) -> None: ...
@@ -2894,6 +2908,7 @@ class ComdatSelectorOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Comdat],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.comdat_selector"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ComdatSelectorOperationBuilder) -> None: ...
@@ -2970,6 +2985,7 @@ class CondBrOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueDestOperan
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.cond_br"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CondBrOperationBuilder) -> None: ...
@@ -2978,11 +2994,11 @@ class CondBrOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueDestOperan
         """Required operand: 1-bit signless integer."""
         return self._set("condition", condition)
 
-    def true_dest_operands(self: CondBrOperationBuilder[_Condition, _rt.Unset, _FalseDestOperands, _TrueDest, _FalseDest], true_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CondBrOperationBuilder[_Condition, _rt.Set, _FalseDestOperands, _TrueDest, _FalseDest]:
+    def true_dest_operands(self: CondBrOperationBuilder[_Condition, _rt.Unset, _FalseDestOperands, _TrueDest, _FalseDest], true_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CondBrOperationBuilder[_Condition, _rt.Set, _FalseDestOperands, _TrueDest, _FalseDest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("true_dest_operands", true_dest_operands)
 
-    def false_dest_operands(self: CondBrOperationBuilder[_Condition, _TrueDestOperands, _rt.Unset, _TrueDest, _FalseDest], false_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CondBrOperationBuilder[_Condition, _TrueDestOperands, _rt.Set, _TrueDest, _FalseDest]:
+    def false_dest_operands(self: CondBrOperationBuilder[_Condition, _TrueDestOperands, _rt.Unset, _TrueDest, _FalseDest], false_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CondBrOperationBuilder[_Condition, _TrueDestOperands, _rt.Set, _TrueDest, _FalseDest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("false_dest_operands", false_dest_operands)
 
@@ -3054,8 +3070,8 @@ class CondBrOperation(_rt.View, spec=_op_cond_br):
 
 def cond_br(
     condition: _rt.Operand[_rt.IntegerKind],
-    true_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    false_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    true_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    false_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     true_dest: _ir.Block,
     false_dest: _ir.Block,
@@ -3087,6 +3103,7 @@ class DSOLocalEquivalentOperationBuilder(_rt.Builder, _t.Generic[_Res, _Function
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.dso_local_equivalent"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DSOLocalEquivalentOperationBuilder) -> None: ...
@@ -3159,6 +3176,7 @@ class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Position]
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.extractelement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractElementOperationBuilder) -> None: ...
@@ -3167,7 +3185,7 @@ class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Position]
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def vector(self: ExtractElementOperationBuilder[_rt.Unset, _Position], vector: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> ExtractElementOperationBuilder[_rt.Set, _Position]:
+    def vector(self: ExtractElementOperationBuilder[_rt.Unset, _Position], vector: _rt.Operand[_rt.VectorKind]) -> ExtractElementOperationBuilder[_rt.Set, _Position]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vector", vector)
 
@@ -3210,7 +3228,7 @@ class ExtractElementOperation(_rt.ValueView, spec=_op_extractelement):
 
 
 def extractelement(
-    vector: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    vector: _rt.Operand[_rt.VectorKind],
     position: _rt.Operand[_rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
@@ -3240,6 +3258,7 @@ class ExtractValueOperationBuilder(_rt.Builder, _t.Generic[_Res, _Container, _Po
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.extractvalue"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractValueOperationBuilder) -> None: ...
@@ -3323,6 +3342,7 @@ class FAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fadd):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FAddOperationBuilder) -> None: ...
@@ -3331,11 +3351,11 @@ class FAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fadd):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def lhs(self: FAddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FAddOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FAddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatKind]) -> FAddOperationBuilder[_rt.Set[_VectorOrFloatKind], _Rhs]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FAddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FAddOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FAddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FAddOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -3382,14 +3402,14 @@ class FAddOperation(_rt.ValueView[_Kind_co], spec=_op_fadd):
 
 
 def fadd(
-    lhs: _rt.Operand[_VectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrFloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.fadd`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfadd-llvmfaddop
@@ -3416,6 +3436,7 @@ class FCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fcmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FCmpOperationBuilder) -> None: ...
@@ -3424,11 +3445,11 @@ class FCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
         """Inferred result: 1-bit signless integer or LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("res", res)
 
-    def lhs(self: FCmpOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FCmpOperationBuilder[_rt.Set, _Rhs, _Predicate]:
+    def lhs(self: FCmpOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FCmpOperationBuilder[_rt.Set, _Rhs, _Predicate]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FCmpOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FCmpOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+    def rhs(self: FCmpOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FCmpOperationBuilder[_Lhs, _rt.Set, _Predicate]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -3483,8 +3504,8 @@ class FCmpOperation(_rt.ValueView, spec=_op_fcmp):
 
 
 def fcmp(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     predicate: FCmpPredicate | _ir.Attribute,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -3517,6 +3538,7 @@ class FDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fdiv):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FDivOperationBuilder) -> None: ...
@@ -3525,11 +3547,11 @@ class FDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fdiv):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def lhs(self: FDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FDivOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatKind]) -> FDivOperationBuilder[_rt.Set[_VectorOrFloatKind], _Rhs]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FDivOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FDivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -3576,14 +3598,14 @@ class FDivOperation(_rt.ValueView[_Kind_co], spec=_op_fdiv):
 
 
 def fdiv(
-    lhs: _rt.Operand[_VectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrFloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.fdiv`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfdiv-llvmfdivop
@@ -3606,6 +3628,7 @@ class FenceOperationBuilder(_rt.Builder, _t.Generic[_Ordering], spec=_op_fence):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceOperationBuilder) -> None: ...
@@ -3680,6 +3703,7 @@ class FMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fmul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMulOperationBuilder) -> None: ...
@@ -3688,11 +3712,11 @@ class FMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fmul):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def lhs(self: FMulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FMulOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FMulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatKind]) -> FMulOperationBuilder[_rt.Set[_VectorOrFloatKind], _Rhs]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FMulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMulOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FMulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMulOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -3739,14 +3763,14 @@ class FMulOperation(_rt.ValueView[_Kind_co], spec=_op_fmul):
 
 
 def fmul(
-    lhs: _rt.Operand[_VectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrFloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.fmul`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfmul-llvmfmulop
@@ -3771,6 +3795,7 @@ class FNegOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_fneg):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fneg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FNegOperationBuilder) -> None: ...
@@ -3779,7 +3804,7 @@ class FNegOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_fneg):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def operand(self: FNegOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FNegOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def operand(self: FNegOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrFloatKind]) -> FNegOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("operand", operand)
 
@@ -3822,13 +3847,13 @@ class FNegOperation(_rt.ValueView[_Kind_co], spec=_op_fneg):
 
 
 def fneg(
-    operand: _rt.Operand[_VectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.fneg`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfneg-llvmfnegop
@@ -3851,6 +3876,7 @@ class FPExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fpext)
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fpext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPExtOperationBuilder) -> None: ...
@@ -3859,7 +3885,7 @@ class FPExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fpext)
         """Required result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: FPExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPExtOperationBuilder[_Res, _rt.Set]:
+    def arg(self: FPExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FPExtOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -3894,7 +3920,7 @@ class FPExtOperation(_rt.ValueView, spec=_op_fpext):
 
 
 def fpext(
-    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -3922,6 +3948,7 @@ class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptos
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fptosi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToSIOperationBuilder) -> None: ...
@@ -3930,7 +3957,7 @@ class FPToSIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptos
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: FPToSIOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPToSIOperationBuilder[_Res, _rt.Set]:
+    def arg(self: FPToSIOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FPToSIOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -3965,7 +3992,7 @@ class FPToSIOperation(_rt.ValueView, spec=_op_fptosi):
 
 
 def fptosi(
-    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -3993,6 +4020,7 @@ class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptou
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fptoui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPToUIOperationBuilder) -> None: ...
@@ -4001,7 +4029,7 @@ class FPToUIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptou
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: FPToUIOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPToUIOperationBuilder[_Res, _rt.Set]:
+    def arg(self: FPToUIOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FPToUIOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -4036,7 +4064,7 @@ class FPToUIOperation(_rt.ValueView, spec=_op_fptoui):
 
 
 def fptoui(
-    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -4064,6 +4092,7 @@ class FPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fptrunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPTruncOperationBuilder) -> None: ...
@@ -4072,7 +4101,7 @@ class FPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_fptr
         """Required result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: FPTruncOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FPTruncOperationBuilder[_Res, _rt.Set]:
+    def arg(self: FPTruncOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FPTruncOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -4107,7 +4136,7 @@ class FPTruncOperation(_rt.ValueView, spec=_op_fptrunc):
 
 
 def fptrunc(
-    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -4136,6 +4165,7 @@ class FreezeOperationBuilder(_rt.Builder, _t.Generic[_Val], spec=_op_freeze):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.freeze"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FreezeOperationBuilder) -> None: ...
@@ -4144,7 +4174,7 @@ class FreezeOperationBuilder(_rt.Builder, _t.Generic[_Val], spec=_op_freeze):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: FreezeOperationBuilder[_rt.Unset], val: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> FreezeOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatOrOtherKind]]:
+    def val(self: FreezeOperationBuilder[_rt.Unset], val: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> FreezeOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatKind]]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("val", val)
 
@@ -4179,12 +4209,12 @@ class FreezeOperation(_rt.ValueView[_Kind_co], spec=_op_freeze):
 
 
 def freeze(
-    val: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
+    val: _rt.Operand[_VectorOrIntegerOrFloatKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `llvm.freeze`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfreeze-llvmfreezeop
@@ -4210,6 +4240,7 @@ class FRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_frem):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.frem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FRemOperationBuilder) -> None: ...
@@ -4218,11 +4249,11 @@ class FRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_frem):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def lhs(self: FRemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FRemOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FRemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatKind]) -> FRemOperationBuilder[_rt.Set[_VectorOrFloatKind], _Rhs]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FRemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FRemOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FRemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FRemOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -4269,14 +4300,14 @@ class FRemOperation(_rt.ValueView[_Kind_co], spec=_op_frem):
 
 
 def frem(
-    lhs: _rt.Operand[_VectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrFloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.frem`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfrem-llvmfremop
@@ -4302,6 +4333,7 @@ class FSubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fsub):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.fsub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FSubOperationBuilder) -> None: ...
@@ -4310,11 +4342,11 @@ class FSubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fsub):
         """Inferred result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def lhs(self: FSubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FSubOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FSubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrFloatKind]) -> FSubOperationBuilder[_rt.Set[_VectorOrFloatKind], _Rhs]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FSubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FSubOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FSubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FSubOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("rhs", rhs)
 
@@ -4361,14 +4393,14 @@ class FSubOperation(_rt.ValueView[_Kind_co], spec=_op_fsub):
 
 
 def fsub(
-    lhs: _rt.Operand[_VectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrFloatKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.fsub`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmfsub-llvmfsubop
@@ -4443,6 +4475,7 @@ class LLVMFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LLVMFuncOperationBuilder) -> None: ...
@@ -4986,6 +5019,7 @@ class GEPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _DynamicIndices, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.getelementptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GEPOperationBuilder) -> None: ...
@@ -4994,11 +5028,11 @@ class GEPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _DynamicIndices, 
         """Required result: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("res", res)
 
-    def base(self: GEPOperationBuilder[_Res, _rt.Unset, _DynamicIndices, _RawConstantIndices, _ElemType], base: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> GEPOperationBuilder[_Res, _rt.Set, _DynamicIndices, _RawConstantIndices, _ElemType]:
+    def base(self: GEPOperationBuilder[_Res, _rt.Unset, _DynamicIndices, _RawConstantIndices, _ElemType], base: _rt.Operand[_rt.VectorKind]) -> GEPOperationBuilder[_Res, _rt.Set, _DynamicIndices, _RawConstantIndices, _ElemType]:
         """Required operand: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("base", base)
 
-    def dynamic_indices(self: GEPOperationBuilder[_Res, _Base, _rt.Unset, _RawConstantIndices, _ElemType], dynamic_indices: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]]) -> GEPOperationBuilder[_Res, _Base, _rt.Set, _RawConstantIndices, _ElemType]:
+    def dynamic_indices(self: GEPOperationBuilder[_Res, _Base, _rt.Unset, _RawConstantIndices, _ElemType], dynamic_indices: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind]]) -> GEPOperationBuilder[_Res, _Base, _rt.Set, _RawConstantIndices, _ElemType]:
         """Required operand: a list, each signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("dynamic_indices", dynamic_indices)
 
@@ -5061,8 +5095,8 @@ class GEPOperation(_rt.ValueView, spec=_op_getelementptr):
 
 
 def getelementptr(
-    base: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    dynamic_indices: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]],
+    base: _rt.Operand[_rt.VectorKind],
+    dynamic_indices: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind]],
     raw_constant_indices: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     elem_type: _ir.Type | _ir.Attribute,
     res: _ir.Type,
@@ -5096,6 +5130,7 @@ class ICmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.icmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ICmpOperationBuilder) -> None: ...
@@ -5104,11 +5139,11 @@ class ICmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Predicate], spec
         """Inferred result: 1-bit signless integer or LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("res", res)
 
-    def lhs(self: ICmpOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ICmpOperationBuilder[_rt.Set, _Rhs, _Predicate]:
+    def lhs(self: ICmpOperationBuilder[_rt.Unset, _Rhs, _Predicate], lhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ICmpOperationBuilder[_rt.Set, _Rhs, _Predicate]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer or LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ICmpOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ICmpOperationBuilder[_Lhs, _rt.Set, _Predicate]:
+    def rhs(self: ICmpOperationBuilder[_Lhs, _rt.Unset, _Predicate], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ICmpOperationBuilder[_Lhs, _rt.Set, _Predicate]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer or LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("rhs", rhs)
 
@@ -5155,8 +5190,8 @@ class ICmpOperation(_rt.ValueView, spec=_op_icmp):
 
 
 def icmp(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     predicate: ICmpPredicate | _ir.Attribute,
     *,
     res: _ir.Type | None = None,
@@ -5187,6 +5222,7 @@ class IndirectBrOperationBuilder(_rt.Builder, _t.Generic[_Addr, _SuccOperands, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.indirectbr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndirectBrOperationBuilder) -> None: ...
@@ -5274,6 +5310,7 @@ class InlineAsmOperationBuilder(_rt.Builder, _t.Generic[_Operands, _AsmString, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.inline_asm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InlineAsmOperationBuilder) -> None: ...
@@ -5282,7 +5319,7 @@ class InlineAsmOperationBuilder(_rt.Builder, _t.Generic[_Operands, _AsmString, _
         """Optional result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operands(self: InlineAsmOperationBuilder[_rt.Unset, _AsmString, _Constraints], operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> InlineAsmOperationBuilder[_rt.Set, _AsmString, _Constraints]:
+    def operands(self: InlineAsmOperationBuilder[_rt.Unset, _AsmString, _Constraints], operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> InlineAsmOperationBuilder[_rt.Set, _AsmString, _Constraints]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operands", operands)
 
@@ -5378,7 +5415,7 @@ class InlineAsmOperation(_rt.View, spec=_op_inline_asm):
 
 
 def inline_asm(
-    operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     asm_string: _b.str | _b.bytes | _ir.Attribute,
     constraints: _b.str | _b.bytes | _ir.Attribute,
     *,
@@ -5416,6 +5453,7 @@ class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Value, _Po
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.insertelement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertElementOperationBuilder) -> None: ...
@@ -5424,11 +5462,11 @@ class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Value, _Po
         """Inferred result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def vector(self: InsertElementOperationBuilder[_rt.Unset, _Value, _Position], vector: _rt.Operand[_VectorOrOtherKind]) -> InsertElementOperationBuilder[_rt.Set[_VectorOrOtherKind], _Value, _Position]:
+    def vector(self: InsertElementOperationBuilder[_rt.Unset, _Value, _Position], vector: _rt.Operand[_VectorKind]) -> InsertElementOperationBuilder[_rt.Set[_VectorKind], _Value, _Position]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vector", vector)
 
-    def value(self: InsertElementOperationBuilder[_Vector, _rt.Unset, _Position], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> InsertElementOperationBuilder[_Vector, _rt.Set, _Position]:
+    def value(self: InsertElementOperationBuilder[_Vector, _rt.Unset, _Position], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> InsertElementOperationBuilder[_Vector, _rt.Set, _Position]:
         """Required operand: primitive LLVM type."""
         return self._set("value", value)
 
@@ -5475,14 +5513,14 @@ class InsertElementOperation(_rt.ValueView[_Kind_co], spec=_op_insertelement):
 
 
 def insertelement(
-    vector: _rt.Operand[_VectorOrOtherKind],
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vector: _rt.Operand[_VectorKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     position: _rt.Operand[_rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrOtherKind]:
+) -> _ir.Value[_VectorKind]:
     """Build `llvm.insertelement`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvminsertelement-llvminsertelementop
@@ -5508,6 +5546,7 @@ class InsertValueOperationBuilder(_rt.Builder, _t.Generic[_Container, _Value, _P
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.insertvalue"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertValueOperationBuilder) -> None: ...
@@ -5520,7 +5559,7 @@ class InsertValueOperationBuilder(_rt.Builder, _t.Generic[_Container, _Value, _P
         """Required operand: LLVM aggregate type."""
         return self._set("container", container)
 
-    def value(self: InsertValueOperationBuilder[_Container, _rt.Unset, _Position], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> InsertValueOperationBuilder[_Container, _rt.Set, _Position]:
+    def value(self: InsertValueOperationBuilder[_Container, _rt.Unset, _Position], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> InsertValueOperationBuilder[_Container, _rt.Set, _Position]:
         """Required operand: primitive LLVM type."""
         return self._set("value", value)
 
@@ -5568,7 +5607,7 @@ class InsertValueOperation(_rt.ValueView, spec=_op_insertvalue):
 
 def insertvalue(
     container: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     position: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     *,
     res: _ir.Type | None = None,
@@ -5598,6 +5637,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Res, _In, _IsIntMinPoison], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
@@ -5606,7 +5646,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Res, _In, _IsIntMinPoison], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: AbsOperationBuilder[_Res, _rt.Unset, _IsIntMinPoison], in_: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> AbsOperationBuilder[_Res, _rt.Set, _IsIntMinPoison]:
+    def in_(self: AbsOperationBuilder[_Res, _rt.Unset, _IsIntMinPoison], in_: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> AbsOperationBuilder[_Res, _rt.Set, _IsIntMinPoison]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -5649,7 +5689,7 @@ class AbsOperation(_rt.ValueView, spec=_op_intr_abs):
 
 
 def intr_abs(
-    in_: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     is_int_min_poison: _b.bool | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -5681,6 +5721,7 @@ class ACosOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_acos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.acos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ACosOperationBuilder) -> None: ...
@@ -5689,7 +5730,7 @@ class ACosOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_acos):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: ACosOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> ACosOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: ACosOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> ACosOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -5732,13 +5773,13 @@ class ACosOperation(_rt.ValueView[_Kind_co], spec=_op_intr_acos):
 
 
 def intr_acos(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.acos`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintracos-llvmacosop
@@ -5765,6 +5806,7 @@ class AnnotationOperationBuilder(_rt.Builder, _t.Generic[_Integer, _Annotation, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.annotation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnnotationOperationBuilder) -> None: ...
@@ -5866,6 +5908,7 @@ class ASinOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_asin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.asin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ASinOperationBuilder) -> None: ...
@@ -5874,7 +5917,7 @@ class ASinOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_asin):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: ASinOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> ASinOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: ASinOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> ASinOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -5917,13 +5960,13 @@ class ASinOperation(_rt.ValueView[_Kind_co], spec=_op_intr_asin):
 
 
 def intr_asin(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.asin`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrasin-llvmasinop
@@ -5948,6 +5991,7 @@ class AssumeOperationBuilder(_rt.Builder, _t.Generic[_Cond, _OpBundleOperands], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.assume"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumeOperationBuilder) -> None: ...
@@ -5956,7 +6000,7 @@ class AssumeOperationBuilder(_rt.Builder, _t.Generic[_Cond, _OpBundleOperands], 
         """Required operand: 1-bit signless integer."""
         return self._set("cond", cond)
 
-    def op_bundle_operands(self: AssumeOperationBuilder[_Cond, _rt.Unset], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]]) -> AssumeOperationBuilder[_Cond, _rt.Set]:
+    def op_bundle_operands(self: AssumeOperationBuilder[_Cond, _rt.Unset], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]]) -> AssumeOperationBuilder[_Cond, _rt.Set]:
         """Required operand: a list of lists, each LLVM dialect-compatible type."""
         return self._set("op_bundle_operands", op_bundle_operands)
 
@@ -6000,7 +6044,7 @@ class AssumeOperation(_rt.View, spec=_op_intr_assume):
 
 def intr_assume(
     cond: _rt.Operand[_rt.IntegerKind],
-    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]],
+    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]],
     *,
     op_bundle_tags: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -6031,6 +6075,7 @@ class ATanOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_atan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.atan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ATanOperationBuilder) -> None: ...
@@ -6039,7 +6084,7 @@ class ATanOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_atan):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: ATanOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> ATanOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: ATanOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> ATanOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -6082,13 +6127,13 @@ class ATanOperation(_rt.ValueView[_Kind_co], spec=_op_intr_atan):
 
 
 def intr_atan(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.atan`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintratan-llvmatanop
@@ -6115,6 +6160,7 @@ class ATan2OperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_atan2
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.atan2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ATan2OperationBuilder) -> None: ...
@@ -6123,11 +6169,11 @@ class ATan2OperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_atan2
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: ATan2OperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> ATan2OperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: ATan2OperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> ATan2OperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: ATan2OperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ATan2OperationBuilder[_A, _rt.Set]:
+    def b(self: ATan2OperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> ATan2OperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -6174,14 +6220,14 @@ class ATan2Operation(_rt.ValueView[_Kind_co], spec=_op_intr_atan2):
 
 
 def intr_atan2(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.atan2`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintratan2-llvmatan2op
@@ -6205,6 +6251,7 @@ class BitReverseOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_bit
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.bitreverse"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitReverseOperationBuilder) -> None: ...
@@ -6213,7 +6260,7 @@ class BitReverseOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_bit
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: BitReverseOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> BitReverseOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind]]:
+    def in_(self: BitReverseOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerKind]) -> BitReverseOperationBuilder[_rt.Set[_VectorOrIntegerKind]]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -6248,12 +6295,12 @@ class BitReverseOperation(_rt.ValueView[_Kind_co], spec=_op_intr_bitreverse):
 
 
 def intr_bitreverse(
-    in_: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    in_: _rt.Operand[_VectorOrIntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.bitreverse`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrbitreverse-llvmbitreverseop
@@ -6277,6 +6324,7 @@ class ByteSwapOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_bswap
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.bswap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ByteSwapOperationBuilder) -> None: ...
@@ -6285,7 +6333,7 @@ class ByteSwapOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_bswap
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: ByteSwapOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> ByteSwapOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind]]:
+    def in_(self: ByteSwapOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerKind]) -> ByteSwapOperationBuilder[_rt.Set[_VectorOrIntegerKind]]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -6320,12 +6368,12 @@ class ByteSwapOperation(_rt.ValueView[_Kind_co], spec=_op_intr_bswap):
 
 
 def intr_bswap(
-    in_: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    in_: _rt.Operand[_VectorOrIntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.bswap`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrbswap-llvmbyteswapop
@@ -6350,6 +6398,7 @@ class FCeilOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_ceil):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FCeilOperationBuilder) -> None: ...
@@ -6358,7 +6407,7 @@ class FCeilOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_ceil):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: FCeilOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FCeilOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: FCeilOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> FCeilOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -6401,13 +6450,13 @@ class FCeilOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ceil):
 
 
 def intr_ceil(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.ceil`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrceil-llvmfceilop
@@ -6433,6 +6482,7 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_co
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.copysign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopySignOperationBuilder) -> None: ...
@@ -6441,11 +6491,11 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_co
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: CopySignOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> CopySignOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: CopySignOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> CopySignOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: CopySignOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> CopySignOperationBuilder[_A, _rt.Set]:
+    def b(self: CopySignOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> CopySignOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -6492,14 +6542,14 @@ class CopySignOperation(_rt.ValueView[_Kind_co], spec=_op_intr_copysign):
 
 
 def intr_copysign(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.copysign`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcopysign-llvmcopysignop
@@ -6520,6 +6570,7 @@ class CoroAlignOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_cor
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.align"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroAlignOperationBuilder) -> None: ...
@@ -6582,6 +6633,7 @@ class CoroBeginOperationBuilder(_rt.Builder, _t.Generic[_Res, _Token, _Mem], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.begin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroBeginOperationBuilder) -> None: ...
@@ -6663,6 +6715,7 @@ class CoroEndOperationBuilder(_rt.Builder, _t.Generic[_Res, _Handle, _Unwind, _R
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.end"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroEndOperationBuilder) -> None: ...
@@ -6752,6 +6805,7 @@ class CoroFreeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Id, _Handle], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.free"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroFreeOperationBuilder) -> None: ...
@@ -6834,6 +6888,7 @@ class CoroIdOperationBuilder(_rt.Builder, _t.Generic[_Res, _Align, _Promise, _Co
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroIdOperationBuilder) -> None: ...
@@ -6933,6 +6988,7 @@ class CoroPromiseOperationBuilder(_rt.Builder, _t.Generic[_Res, _Handle, _Align,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.promise"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroPromiseOperationBuilder) -> None: ...
@@ -7020,6 +7076,7 @@ class CoroResumeOperationBuilder(_rt.Builder, _t.Generic[_Handle], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.resume"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroResumeOperationBuilder) -> None: ...
@@ -7081,6 +7138,7 @@ class CoroSaveOperationBuilder(_rt.Builder, _t.Generic[_Res, _Handle], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.save"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSaveOperationBuilder) -> None: ...
@@ -7150,6 +7208,7 @@ class CoroSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_coro
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSizeOperationBuilder) -> None: ...
@@ -7212,6 +7271,7 @@ class CoroSuspendOperationBuilder(_rt.Builder, _t.Generic[_Res, _Save, _Final], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.coro.suspend"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoroSuspendOperationBuilder) -> None: ...
@@ -7294,6 +7354,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_cos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
@@ -7302,7 +7363,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_cos):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: CosOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> CosOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: CosOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> CosOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -7345,13 +7406,13 @@ class CosOperation(_rt.ValueView[_Kind_co], spec=_op_intr_cos):
 
 
 def intr_cos(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.cos`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcos-llvmcosop
@@ -7377,6 +7438,7 @@ class CoshOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_cosh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.cosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoshOperationBuilder) -> None: ...
@@ -7385,7 +7447,7 @@ class CoshOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_cosh):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: CoshOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> CoshOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: CoshOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> CoshOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -7428,13 +7490,13 @@ class CoshOperation(_rt.ValueView[_Kind_co], spec=_op_intr_cosh):
 
 
 def intr_cosh(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.cosh`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcosh-llvmcoshop
@@ -7460,6 +7522,7 @@ class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_In, _IsZeroPois
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ctlz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountLeadingZerosOperationBuilder) -> None: ...
@@ -7468,7 +7531,7 @@ class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_In, _IsZeroPois
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: CountLeadingZerosOperationBuilder[_rt.Unset, _IsZeroPoison], in_: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> CountLeadingZerosOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _IsZeroPoison]:
+    def in_(self: CountLeadingZerosOperationBuilder[_rt.Unset, _IsZeroPoison], in_: _rt.Operand[_VectorOrIntegerKind]) -> CountLeadingZerosOperationBuilder[_rt.Set[_VectorOrIntegerKind], _IsZeroPoison]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -7511,13 +7574,13 @@ class CountLeadingZerosOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ctlz):
 
 
 def intr_ctlz(
-    in_: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    in_: _rt.Operand[_VectorOrIntegerKind],
     is_zero_poison: _b.bool | _ir.Attribute,
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.ctlz`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrctlz-llvmcountleadingzerosop
@@ -7541,6 +7604,7 @@ class CtPopOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_ctpop):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ctpop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CtPopOperationBuilder) -> None: ...
@@ -7549,7 +7613,7 @@ class CtPopOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_ctpop):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: CtPopOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> CtPopOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind]]:
+    def in_(self: CtPopOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrIntegerKind]) -> CtPopOperationBuilder[_rt.Set[_VectorOrIntegerKind]]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -7584,12 +7648,12 @@ class CtPopOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ctpop):
 
 
 def intr_ctpop(
-    in_: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    in_: _rt.Operand[_VectorOrIntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.ctpop`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrctpop-llvmctpopop
@@ -7615,6 +7679,7 @@ class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_In, _IsZeroPoi
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.cttz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountTrailingZerosOperationBuilder) -> None: ...
@@ -7623,7 +7688,7 @@ class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_In, _IsZeroPoi
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: CountTrailingZerosOperationBuilder[_rt.Unset, _IsZeroPoison], in_: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> CountTrailingZerosOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _IsZeroPoison]:
+    def in_(self: CountTrailingZerosOperationBuilder[_rt.Unset, _IsZeroPoison], in_: _rt.Operand[_VectorOrIntegerKind]) -> CountTrailingZerosOperationBuilder[_rt.Set[_VectorOrIntegerKind], _IsZeroPoison]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -7666,13 +7731,13 @@ class CountTrailingZerosOperation(_rt.ValueView[_Kind_co], spec=_op_intr_cttz):
 
 
 def intr_cttz(
-    in_: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    in_: _rt.Operand[_VectorOrIntegerKind],
     is_zero_poison: _b.bool | _ir.Attribute,
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.cttz`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrcttz-llvmcounttrailingzerosop
@@ -7695,6 +7760,7 @@ class DbgDeclareOperationBuilder(_rt.Builder, _t.Generic[_Addr, _VarInfo], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.dbg.declare"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DbgDeclareOperationBuilder) -> None: ...
@@ -7773,6 +7839,7 @@ class DbgLabelOperationBuilder(_rt.Builder, _t.Generic[_Label], spec=_op_intr_db
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.dbg.label"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DbgLabelOperationBuilder) -> None: ...
@@ -7835,11 +7902,12 @@ class DbgValueOperationBuilder(_rt.Builder, _t.Generic[_Value, _VarInfo], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.dbg.value"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DbgValueOperationBuilder) -> None: ...
 
-    def value(self: DbgValueOperationBuilder[_rt.Unset, _VarInfo], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> DbgValueOperationBuilder[_rt.Set, _VarInfo]:
+    def value(self: DbgValueOperationBuilder[_rt.Unset, _VarInfo], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> DbgValueOperationBuilder[_rt.Set, _VarInfo]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("value", value)
 
@@ -7886,7 +7954,7 @@ class DbgValueOperation(_rt.View, spec=_op_intr_dbg_value):
 
 
 def intr_dbg_value(
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     var_info: _ir.Attribute,
     *,
     location_expr: _ir.Attribute | None = None,
@@ -7912,6 +7980,7 @@ class DebugTrapOperationBuilder(_rt.Builder, spec=_op_intr_debugtrap):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.debugtrap"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> DebugTrapOperation:
         """Insert and verify the op."""
@@ -7961,6 +8030,7 @@ class EhTypeidForOperationBuilder(_rt.Builder, _t.Generic[_Res, _TypeInfo], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.eh.typeid.for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EhTypeidForOperationBuilder) -> None: ...
@@ -8034,6 +8104,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
@@ -8042,7 +8113,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: ExpOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> ExpOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: ExpOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> ExpOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -8085,13 +8156,13 @@ class ExpOperation(_rt.ValueView[_Kind_co], spec=_op_intr_exp):
 
 
 def intr_exp(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.exp`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp-llvmexpop
@@ -8117,6 +8188,7 @@ class Exp10OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp10):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.exp10"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp10OperationBuilder) -> None: ...
@@ -8125,7 +8197,7 @@ class Exp10OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp10):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: Exp10OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> Exp10OperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: Exp10OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> Exp10OperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -8168,13 +8240,13 @@ class Exp10Operation(_rt.ValueView[_Kind_co], spec=_op_intr_exp10):
 
 
 def intr_exp10(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.exp10`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp10-llvmexp10op
@@ -8199,6 +8271,7 @@ class Exp2OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp2):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.exp2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp2OperationBuilder) -> None: ...
@@ -8207,7 +8280,7 @@ class Exp2OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_exp2):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: Exp2OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> Exp2OperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: Exp2OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> Exp2OperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -8250,13 +8323,13 @@ class Exp2Operation(_rt.ValueView[_Kind_co], spec=_op_intr_exp2):
 
 
 def intr_exp2(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.exp2`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrexp2-llvmexp2op
@@ -8281,6 +8354,7 @@ class ExpectOperationBuilder(_rt.Builder, _t.Generic[_Val, _Expected], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.expect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpectOperationBuilder) -> None: ...
@@ -8364,6 +8438,7 @@ class ExpectWithProbabilityOperationBuilder(_rt.Builder, _t.Generic[_Val, _Expec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.expect.with.probability"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpectWithProbabilityOperationBuilder) -> None: ...
@@ -8455,6 +8530,7 @@ class ConstrainedFPExtIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.constrained.fpext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainedFPExtIntrOperationBuilder) -> None: ...
@@ -8463,7 +8539,7 @@ class ConstrainedFPExtIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def arg_0(self: ConstrainedFPExtIntrOperationBuilder[_Res, _rt.Unset, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ConstrainedFPExtIntrOperationBuilder[_Res, _rt.Set, _FpExceptionBehavior]:
+    def arg_0(self: ConstrainedFPExtIntrOperationBuilder[_Res, _rt.Unset, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ConstrainedFPExtIntrOperationBuilder[_Res, _rt.Set, _FpExceptionBehavior]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("arg_0", arg_0)
 
@@ -8506,7 +8582,7 @@ class ConstrainedFPExtIntrOperation(_rt.ValueView, spec=_op_intr_experimental_co
 
 
 def intr_experimental_constrained_fpext(
-    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     fp_exception_behavior: FPExceptionBehavior | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -8537,6 +8613,7 @@ class ConstrainedFPTruncIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.constrained.fptrunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainedFPTruncIntrOperationBuilder) -> None: ...
@@ -8545,7 +8622,7 @@ class ConstrainedFPTruncIntrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def arg_0(self: ConstrainedFPTruncIntrOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ConstrainedFPTruncIntrOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
+    def arg_0(self: ConstrainedFPTruncIntrOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ConstrainedFPTruncIntrOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("arg_0", arg_0)
 
@@ -8596,7 +8673,7 @@ class ConstrainedFPTruncIntrOperation(_rt.ValueView, spec=_op_intr_experimental_
 
 
 def intr_experimental_constrained_fptrunc(
-    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     roundingmode: RoundingMode | _ir.Attribute,
     fp_exception_behavior: FPExceptionBehavior | _ir.Attribute,
     res: _ir.Type,
@@ -8629,6 +8706,7 @@ class ConstrainedSIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, _Ro
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.constrained.sitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainedSIToFPOperationBuilder) -> None: ...
@@ -8637,7 +8715,7 @@ class ConstrainedSIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, _Ro
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def arg_0(self: ConstrainedSIToFPOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ConstrainedSIToFPOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
+    def arg_0(self: ConstrainedSIToFPOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ConstrainedSIToFPOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("arg_0", arg_0)
 
@@ -8688,7 +8766,7 @@ class ConstrainedSIToFPOperation(_rt.ValueView, spec=_op_intr_experimental_const
 
 
 def intr_experimental_constrained_sitofp(
-    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     roundingmode: RoundingMode | _ir.Attribute,
     fp_exception_behavior: FPExceptionBehavior | _ir.Attribute,
     res: _ir.Type,
@@ -8721,6 +8799,7 @@ class ConstrainedUIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, _Ro
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.constrained.uitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainedUIToFPOperationBuilder) -> None: ...
@@ -8729,7 +8808,7 @@ class ConstrainedUIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg0, _Ro
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def arg_0(self: ConstrainedUIToFPOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ConstrainedUIToFPOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
+    def arg_0(self: ConstrainedUIToFPOperationBuilder[_Res, _rt.Unset, _Roundingmode, _FpExceptionBehavior], arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ConstrainedUIToFPOperationBuilder[_Res, _rt.Set, _Roundingmode, _FpExceptionBehavior]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("arg_0", arg_0)
 
@@ -8780,7 +8859,7 @@ class ConstrainedUIToFPOperation(_rt.ValueView, spec=_op_intr_experimental_const
 
 
 def intr_experimental_constrained_uitofp(
-    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    arg_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     roundingmode: RoundingMode | _ir.Attribute,
     fp_exception_behavior: FPExceptionBehavior | _ir.Attribute,
     res: _ir.Type,
@@ -8808,6 +8887,7 @@ class NoAliasScopeDeclOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.noalias.scope.decl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NoAliasScopeDeclOperationBuilder) -> None: ...
@@ -8872,6 +8952,7 @@ class VPStridedLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.vp.strided.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPStridedLoadOperationBuilder) -> None: ...
@@ -8888,7 +8969,7 @@ class VPStridedLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride,
         """Required operand: signless integer."""
         return self._set("stride", stride)
 
-    def mask(self: VPStridedLoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPStridedLoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Set, _Evl]:
+    def mask(self: VPStridedLoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPStridedLoadOperationBuilder[_Res, _Ptr, _Stride, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -8941,7 +9022,7 @@ class VPStridedLoadOperation(_rt.ValueView, spec=_op_intr_experimental_vp_stride
 def intr_experimental_vp_strided_load(
     ptr: _rt.Operand[_rt.OtherKind],
     stride: _rt.Operand[_rt.IntegerKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -8972,11 +9053,12 @@ class VPStridedStoreOperationBuilder(_rt.Builder, _t.Generic[_Val, _Ptr, _Stride
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.experimental.vp.strided.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPStridedStoreOperationBuilder) -> None: ...
 
-    def val(self: VPStridedStoreOperationBuilder[_rt.Unset, _Ptr, _Stride, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPStridedStoreOperationBuilder[_rt.Set, _Ptr, _Stride, _Mask, _Evl]:
+    def val(self: VPStridedStoreOperationBuilder[_rt.Unset, _Ptr, _Stride, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPStridedStoreOperationBuilder[_rt.Set, _Ptr, _Stride, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("val", val)
 
@@ -8988,7 +9070,7 @@ class VPStridedStoreOperationBuilder(_rt.Builder, _t.Generic[_Val, _Ptr, _Stride
         """Required operand: signless integer."""
         return self._set("stride", stride)
 
-    def mask(self: VPStridedStoreOperationBuilder[_Val, _Ptr, _Stride, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPStridedStoreOperationBuilder[_Val, _Ptr, _Stride, _rt.Set, _Evl]:
+    def mask(self: VPStridedStoreOperationBuilder[_Val, _Ptr, _Stride, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPStridedStoreOperationBuilder[_Val, _Ptr, _Stride, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -9039,10 +9121,10 @@ class VPStridedStoreOperation(_rt.View, spec=_op_intr_experimental_vp_strided_st
 
 
 def intr_experimental_vp_strided_store(
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
     ptr: _rt.Operand[_rt.OtherKind],
     stride: _rt.Operand[_rt.IntegerKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     *,
     loc: _ir.Location | None = None,
@@ -9072,6 +9154,7 @@ class FAbsOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_fabs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.fabs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FAbsOperationBuilder) -> None: ...
@@ -9080,7 +9163,7 @@ class FAbsOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_fabs):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: FAbsOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FAbsOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: FAbsOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> FAbsOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -9123,13 +9206,13 @@ class FAbsOperation(_rt.ValueView[_Kind_co], spec=_op_intr_fabs):
 
 
 def intr_fabs(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.fabs`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfabs-llvmfabsop
@@ -9154,6 +9237,7 @@ class FFloorOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_floor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FFloorOperationBuilder) -> None: ...
@@ -9162,7 +9246,7 @@ class FFloorOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_floor):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: FFloorOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FFloorOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: FFloorOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> FFloorOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -9205,13 +9289,13 @@ class FFloorOperation(_rt.ValueView[_Kind_co], spec=_op_intr_floor):
 
 
 def intr_floor(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.floor`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfloor-llvmffloorop
@@ -9238,6 +9322,7 @@ class FMAOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fma
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMAOperationBuilder) -> None: ...
@@ -9246,15 +9331,15 @@ class FMAOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fma
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: FMAOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FMAOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B, _C]:
+    def a(self: FMAOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrFloatKind]) -> FMAOperationBuilder[_rt.Set[_VectorOrFloatKind], _B, _C]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: FMAOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMAOperationBuilder[_A, _rt.Set, _C]:
+    def b(self: FMAOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMAOperationBuilder[_A, _rt.Set, _C]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
-    def c(self: FMAOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMAOperationBuilder[_A, _B, _rt.Set]:
+    def c(self: FMAOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMAOperationBuilder[_A, _B, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("c", c)
 
@@ -9305,15 +9390,15 @@ class FMAOperation(_rt.ValueView[_Kind_co], spec=_op_intr_fma):
 
 
 def intr_fma(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.fma`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfma-llvmfmaop
@@ -9340,6 +9425,7 @@ class FMulAddOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.fmuladd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMulAddOperationBuilder) -> None: ...
@@ -9348,15 +9434,15 @@ class FMulAddOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: FMulAddOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FMulAddOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B, _C]:
+    def a(self: FMulAddOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrFloatKind]) -> FMulAddOperationBuilder[_rt.Set[_VectorOrFloatKind], _B, _C]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: FMulAddOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMulAddOperationBuilder[_A, _rt.Set, _C]:
+    def b(self: FMulAddOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMulAddOperationBuilder[_A, _rt.Set, _C]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
-    def c(self: FMulAddOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMulAddOperationBuilder[_A, _B, _rt.Set]:
+    def c(self: FMulAddOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMulAddOperationBuilder[_A, _B, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("c", c)
 
@@ -9407,15 +9493,15 @@ class FMulAddOperation(_rt.ValueView[_Kind_co], spec=_op_intr_fmuladd):
 
 
 def intr_fmuladd(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.fmuladd`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfmuladd-llvmfmuladdop
@@ -9440,6 +9526,7 @@ class FractionExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.frexp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FractionExpOperationBuilder) -> None: ...
@@ -9448,7 +9535,7 @@ class FractionExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: FractionExpOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FractionExpOperationBuilder[_Res, _rt.Set]:
+    def val(self: FractionExpOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FractionExpOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -9491,7 +9578,7 @@ class FractionExpOperation(_rt.ValueView, spec=_op_intr_frexp):
 
 
 def intr_frexp(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -9523,6 +9610,7 @@ class FshlOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fs
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.fshl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FshlOperationBuilder) -> None: ...
@@ -9531,15 +9619,15 @@ class FshlOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fs
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: FshlOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> FshlOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B, _C]:
+    def a(self: FshlOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrIntegerKind]) -> FshlOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B, _C]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: FshlOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> FshlOperationBuilder[_A, _rt.Set, _C]:
+    def b(self: FshlOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> FshlOperationBuilder[_A, _rt.Set, _C]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
-    def c(self: FshlOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> FshlOperationBuilder[_A, _B, _rt.Set]:
+    def c(self: FshlOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> FshlOperationBuilder[_A, _B, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("c", c)
 
@@ -9582,14 +9670,14 @@ class FshlOperation(_rt.ValueView[_Kind_co], spec=_op_intr_fshl):
 
 
 def intr_fshl(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.fshl`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfshl-llvmfshlop
@@ -9615,6 +9703,7 @@ class FshrOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fs
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.fshr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FshrOperationBuilder) -> None: ...
@@ -9623,15 +9712,15 @@ class FshrOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_intr_fs
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: FshrOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> FshrOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B, _C]:
+    def a(self: FshrOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_VectorOrIntegerKind]) -> FshrOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B, _C]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: FshrOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> FshrOperationBuilder[_A, _rt.Set, _C]:
+    def b(self: FshrOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> FshrOperationBuilder[_A, _rt.Set, _C]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
-    def c(self: FshrOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> FshrOperationBuilder[_A, _B, _rt.Set]:
+    def c(self: FshrOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> FshrOperationBuilder[_A, _B, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("c", c)
 
@@ -9674,14 +9763,14 @@ class FshrOperation(_rt.ValueView[_Kind_co], spec=_op_intr_fshr):
 
 
 def intr_fshr(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.fshr`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrfshr-llvmfshrop
@@ -9705,6 +9794,7 @@ class GetActiveLaneMaskOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _N]
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.get.active.lane.mask"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetActiveLaneMaskOperationBuilder) -> None: ...
@@ -9785,6 +9875,7 @@ class InvariantEndOperationBuilder(_rt.Builder, _t.Generic[_Start, _Ptr, _Size],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.invariant.end"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InvariantEndOperationBuilder) -> None: ...
@@ -9866,6 +9957,7 @@ class InvariantStartOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Size], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.invariant.start"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InvariantStartOperationBuilder) -> None: ...
@@ -9946,6 +10038,7 @@ class IsConstantOperationBuilder(_rt.Builder, _t.Generic[_Val], spec=_op_intr_is
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.is.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsConstantOperationBuilder) -> None: ...
@@ -9954,7 +10047,7 @@ class IsConstantOperationBuilder(_rt.Builder, _t.Generic[_Val], spec=_op_intr_is
         """Inferred result: 1-bit signless integer."""
         return self._set("res", res)
 
-    def val(self: IsConstantOperationBuilder[_rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> IsConstantOperationBuilder[_rt.Set]:
+    def val(self: IsConstantOperationBuilder[_rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> IsConstantOperationBuilder[_rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("val", val)
 
@@ -9989,7 +10082,7 @@ class IsConstantOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_intr_is_const
 
 
 def intr_is_constant(
-    val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -10018,6 +10111,7 @@ class IsFPClassOperationBuilder(_rt.Builder, _t.Generic[_Res, _In, _Bit], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.is.fpclass"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsFPClassOperationBuilder) -> None: ...
@@ -10026,7 +10120,7 @@ class IsFPClassOperationBuilder(_rt.Builder, _t.Generic[_Res, _In, _Bit], spec=_
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IsFPClassOperationBuilder[_Res, _rt.Unset, _Bit], in_: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> IsFPClassOperationBuilder[_Res, _rt.Set, _Bit]:
+    def in_(self: IsFPClassOperationBuilder[_Res, _rt.Unset, _Bit], in_: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> IsFPClassOperationBuilder[_Res, _rt.Set, _Bit]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -10069,7 +10163,7 @@ class IsFPClassOperation(_rt.ValueView, spec=_op_intr_is_fpclass):
 
 
 def intr_is_fpclass(
-    in_: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     bit: _b.int | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -10100,6 +10194,7 @@ class LaunderInvariantGroupOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.launder.invariant.group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaunderInvariantGroupOperationBuilder) -> None: ...
@@ -10174,6 +10269,7 @@ class LoadExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Power], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ldexp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadExpOperationBuilder) -> None: ...
@@ -10182,7 +10278,7 @@ class LoadExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Power], spec=
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: LoadExpOperationBuilder[_Res, _rt.Unset, _Power], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> LoadExpOperationBuilder[_Res, _rt.Set, _Power]:
+    def val(self: LoadExpOperationBuilder[_Res, _rt.Unset, _Power], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> LoadExpOperationBuilder[_Res, _rt.Set, _Power]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -10233,7 +10329,7 @@ class LoadExpOperation(_rt.ValueView, spec=_op_intr_ldexp):
 
 
 def intr_ldexp(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     power: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -10262,6 +10358,7 @@ class LifetimeEndOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_intr_l
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.lifetime.end"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LifetimeEndOperationBuilder) -> None: ...
@@ -10323,6 +10420,7 @@ class LifetimeStartOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.lifetime.start"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LifetimeStartOperationBuilder) -> None: ...
@@ -10385,6 +10483,7 @@ class LlrintOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.llrint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LlrintOperationBuilder) -> None: ...
@@ -10393,7 +10492,7 @@ class LlrintOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: LlrintOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> LlrintOperationBuilder[_Res, _rt.Set]:
+    def val(self: LlrintOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> LlrintOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -10428,7 +10527,7 @@ class LlrintOperation(_rt.ValueView, spec=_op_intr_llrint):
 
 
 def intr_llrint(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -10456,6 +10555,7 @@ class LlroundOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.llround"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LlroundOperationBuilder) -> None: ...
@@ -10464,7 +10564,7 @@ class LlroundOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: LlroundOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> LlroundOperationBuilder[_Res, _rt.Set]:
+    def val(self: LlroundOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.FloatKind]) -> LlroundOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("val", val)
 
@@ -10499,7 +10599,7 @@ class LlroundOperation(_rt.ValueView, spec=_op_intr_llround):
 
 
 def intr_llround(
-    val: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -10529,6 +10629,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
@@ -10537,7 +10638,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: LogOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> LogOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: LogOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> LogOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -10580,13 +10681,13 @@ class LogOperation(_rt.ValueView[_Kind_co], spec=_op_intr_log):
 
 
 def intr_log(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.log`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog-llvmlogop
@@ -10611,6 +10712,7 @@ class Log10OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log10):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.log10"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log10OperationBuilder) -> None: ...
@@ -10619,7 +10721,7 @@ class Log10OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log10):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: Log10OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> Log10OperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: Log10OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> Log10OperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -10662,13 +10764,13 @@ class Log10Operation(_rt.ValueView[_Kind_co], spec=_op_intr_log10):
 
 
 def intr_log10(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.log10`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog10-llvmlog10op
@@ -10693,6 +10795,7 @@ class Log2OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log2):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.log2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2OperationBuilder) -> None: ...
@@ -10701,7 +10804,7 @@ class Log2OperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_log2):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: Log2OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> Log2OperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: Log2OperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> Log2OperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -10744,13 +10847,13 @@ class Log2Operation(_rt.ValueView[_Kind_co], spec=_op_intr_log2):
 
 
 def intr_log2(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.log2`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrlog2-llvmlog2op
@@ -10773,6 +10876,7 @@ class LrintOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_l
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.lrint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LrintOperationBuilder) -> None: ...
@@ -10781,7 +10885,7 @@ class LrintOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_l
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: LrintOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> LrintOperationBuilder[_Res, _rt.Set]:
+    def val(self: LrintOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> LrintOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -10816,7 +10920,7 @@ class LrintOperation(_rt.ValueView, spec=_op_intr_lrint):
 
 
 def intr_lrint(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -10844,6 +10948,7 @@ class LroundOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.lround"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LroundOperationBuilder) -> None: ...
@@ -10852,7 +10957,7 @@ class LroundOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: LroundOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> LroundOperationBuilder[_Res, _rt.Set]:
+    def val(self: LroundOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> LroundOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -10887,7 +10992,7 @@ class LroundOperation(_rt.ValueView, spec=_op_intr_lround):
 
 
 def intr_lround(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -10917,11 +11022,12 @@ class IntrMaskedCompressstoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _P
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.compressstore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMaskedCompressstoreOperationBuilder) -> None: ...
 
-    def value(self: IntrMaskedCompressstoreOperationBuilder[_rt.Unset, _Ptr, _Mask], value: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedCompressstoreOperationBuilder[_rt.Set, _Ptr, _Mask]:
+    def value(self: IntrMaskedCompressstoreOperationBuilder[_rt.Unset, _Ptr, _Mask], value: _rt.Operand[_rt.VectorKind]) -> IntrMaskedCompressstoreOperationBuilder[_rt.Set, _Ptr, _Mask]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("value", value)
 
@@ -10929,7 +11035,7 @@ class IntrMaskedCompressstoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _P
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: IntrMaskedCompressstoreOperationBuilder[_Value, _Ptr, _rt.Unset], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedCompressstoreOperationBuilder[_Value, _Ptr, _rt.Set]:
+    def mask(self: IntrMaskedCompressstoreOperationBuilder[_Value, _Ptr, _rt.Unset], mask: _rt.Operand[_rt.VectorKind]) -> IntrMaskedCompressstoreOperationBuilder[_Value, _Ptr, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -10984,9 +11090,9 @@ class IntrMaskedCompressstoreOperation(_rt.View, spec=_op_intr_masked_compressst
 
 
 def intr_masked_compressstore(
-    value: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind],
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     *,
     arg_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
     res_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
@@ -11018,6 +11124,7 @@ class IntrMaskedExpandloadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.expandload"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMaskedExpandloadOperationBuilder) -> None: ...
@@ -11030,11 +11137,11 @@ class IntrMaskedExpandloadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _rt.Unset, _Passthru], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _rt.Set, _Passthru]:
+    def mask(self: IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _rt.Unset, _Passthru], mask: _rt.Operand[_rt.VectorKind]) -> IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _rt.Set, _Passthru]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
-    def passthru(self: IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _Mask, _rt.Unset], passthru: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _Mask, _rt.Set]:
+    def passthru(self: IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _Mask, _rt.Unset], passthru: _rt.Operand[_rt.VectorKind]) -> IntrMaskedExpandloadOperationBuilder[_Res, _Ptr, _Mask, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("passthru", passthru)
 
@@ -11094,8 +11201,8 @@ class IntrMaskedExpandloadOperation(_rt.ValueView, spec=_op_intr_masked_expandlo
 
 def intr_masked_expandload(
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    passthru: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
+    passthru: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     arg_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
@@ -11128,6 +11235,7 @@ class IntrMaskedGatherOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptrs, _Mas
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMaskedGatherOperationBuilder) -> None: ...
@@ -11136,15 +11244,15 @@ class IntrMaskedGatherOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptrs, _Mas
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def ptrs(self: IntrMaskedGatherOperationBuilder[_Res, _rt.Unset, _Mask, _PassThru, _Alignment], ptrs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedGatherOperationBuilder[_Res, _rt.Set, _Mask, _PassThru, _Alignment]:
+    def ptrs(self: IntrMaskedGatherOperationBuilder[_Res, _rt.Unset, _Mask, _PassThru, _Alignment], ptrs: _rt.Operand[_rt.VectorKind]) -> IntrMaskedGatherOperationBuilder[_Res, _rt.Set, _Mask, _PassThru, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("ptrs", ptrs)
 
-    def mask(self: IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _rt.Unset, _PassThru, _Alignment], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _rt.Set, _PassThru, _Alignment]:
+    def mask(self: IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _rt.Unset, _PassThru, _Alignment], mask: _rt.Operand[_rt.VectorKind]) -> IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _rt.Set, _PassThru, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
-    def pass_thru(self: IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _Mask, _rt.Unset, _Alignment], pass_thru: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.OtherKind]]) -> IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _Mask, _rt.Set, _Alignment]:
+    def pass_thru(self: IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _Mask, _rt.Unset, _Alignment], pass_thru: _t.Sequence[_rt.Operand[_rt.VectorKind]]) -> IntrMaskedGatherOperationBuilder[_Res, _Ptrs, _Mask, _rt.Set, _Alignment]:
         """Required operand: a list, each LLVM dialect-compatible vector type."""
         return self._set("pass_thru", pass_thru)
 
@@ -11195,9 +11303,9 @@ class IntrMaskedGatherOperation(_rt.ValueView, spec=_op_intr_masked_gather):
 
 
 def intr_masked_gather(
-    ptrs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    pass_thru: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.OtherKind]],
+    ptrs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
+    pass_thru: _t.Sequence[_rt.Operand[_rt.VectorKind]],
     alignment: _b.int | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -11229,6 +11337,7 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Data, _Mask, _Al
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedLoadOperationBuilder) -> None: ...
@@ -11241,11 +11350,11 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Data, _Mask, _Al
         """Required operand: LLVM pointer type."""
         return self._set("data", data)
 
-    def mask(self: MaskedLoadOperationBuilder[_Res, _Data, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MaskedLoadOperationBuilder[_Res, _Data, _rt.Set, _Alignment]:
+    def mask(self: MaskedLoadOperationBuilder[_Res, _Data, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind]) -> MaskedLoadOperationBuilder[_Res, _Data, _rt.Set, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
-    def pass_thru(self, pass_thru: _rt.Operand[_rt.VectorKind | _rt.OtherKind] | None) -> _t.Self:
+    def pass_thru(self, pass_thru: _rt.Operand[_rt.VectorKind] | None) -> _t.Self:
         """Optional operand: LLVM dialect-compatible vector type."""
         return self._set("pass_thru", pass_thru)
 
@@ -11305,11 +11414,11 @@ class MaskedLoadOperation(_rt.ValueView, spec=_op_intr_masked_load):
 
 def intr_masked_load(
     data: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     alignment: _b.int | _ir.Attribute,
     res: _ir.Type,
     *,
-    pass_thru: _rt.Operand[_rt.VectorKind | _rt.OtherKind] | None = None,
+    pass_thru: _rt.Operand[_rt.VectorKind] | None = None,
     nontemporal: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -11338,19 +11447,20 @@ class IntrMaskedScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptrs, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrMaskedScatterOperationBuilder) -> None: ...
 
-    def value(self: IntrMaskedScatterOperationBuilder[_rt.Unset, _Ptrs, _Mask, _Alignment], value: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedScatterOperationBuilder[_rt.Set, _Ptrs, _Mask, _Alignment]:
+    def value(self: IntrMaskedScatterOperationBuilder[_rt.Unset, _Ptrs, _Mask, _Alignment], value: _rt.Operand[_rt.VectorKind]) -> IntrMaskedScatterOperationBuilder[_rt.Set, _Ptrs, _Mask, _Alignment]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("value", value)
 
-    def ptrs(self: IntrMaskedScatterOperationBuilder[_Value, _rt.Unset, _Mask, _Alignment], ptrs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedScatterOperationBuilder[_Value, _rt.Set, _Mask, _Alignment]:
+    def ptrs(self: IntrMaskedScatterOperationBuilder[_Value, _rt.Unset, _Mask, _Alignment], ptrs: _rt.Operand[_rt.VectorKind]) -> IntrMaskedScatterOperationBuilder[_Value, _rt.Set, _Mask, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("ptrs", ptrs)
 
-    def mask(self: IntrMaskedScatterOperationBuilder[_Value, _Ptrs, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrMaskedScatterOperationBuilder[_Value, _Ptrs, _rt.Set, _Alignment]:
+    def mask(self: IntrMaskedScatterOperationBuilder[_Value, _Ptrs, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind]) -> IntrMaskedScatterOperationBuilder[_Value, _Ptrs, _rt.Set, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -11397,9 +11507,9 @@ class IntrMaskedScatterOperation(_rt.View, spec=_op_intr_masked_scatter):
 
 
 def intr_masked_scatter(
-    value: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    ptrs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind],
+    ptrs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     alignment: _b.int | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
@@ -11428,11 +11538,12 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Data, _Mask, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.masked.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedStoreOperationBuilder) -> None: ...
 
-    def value(self: MaskedStoreOperationBuilder[_rt.Unset, _Data, _Mask, _Alignment], value: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MaskedStoreOperationBuilder[_rt.Set, _Data, _Mask, _Alignment]:
+    def value(self: MaskedStoreOperationBuilder[_rt.Unset, _Data, _Mask, _Alignment], value: _rt.Operand[_rt.VectorKind]) -> MaskedStoreOperationBuilder[_rt.Set, _Data, _Mask, _Alignment]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("value", value)
 
@@ -11440,7 +11551,7 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Data, _Mask, 
         """Required operand: LLVM pointer type."""
         return self._set("data", data)
 
-    def mask(self: MaskedStoreOperationBuilder[_Value, _Data, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MaskedStoreOperationBuilder[_Value, _Data, _rt.Set, _Alignment]:
+    def mask(self: MaskedStoreOperationBuilder[_Value, _Data, _rt.Unset, _Alignment], mask: _rt.Operand[_rt.VectorKind]) -> MaskedStoreOperationBuilder[_Value, _Data, _rt.Set, _Alignment]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -11487,9 +11598,9 @@ class MaskedStoreOperation(_rt.View, spec=_op_intr_masked_store):
 
 
 def intr_masked_store(
-    value: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind],
     data: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     alignment: _b.int | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
@@ -11520,6 +11631,7 @@ class MatrixColumnMajorLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Data,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.matrix.column.major.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixColumnMajorLoadOperationBuilder) -> None: ...
@@ -11630,11 +11742,12 @@ class MatrixColumnMajorStoreOperationBuilder(_rt.Builder, _t.Generic[_Matrix, _D
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.matrix.column.major.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixColumnMajorStoreOperationBuilder) -> None: ...
 
-    def matrix(self: MatrixColumnMajorStoreOperationBuilder[_rt.Unset, _Data, _Stride, _IsVolatile, _Rows, _Columns], matrix: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MatrixColumnMajorStoreOperationBuilder[_rt.Set, _Data, _Stride, _IsVolatile, _Rows, _Columns]:
+    def matrix(self: MatrixColumnMajorStoreOperationBuilder[_rt.Unset, _Data, _Stride, _IsVolatile, _Rows, _Columns], matrix: _rt.Operand[_rt.VectorKind]) -> MatrixColumnMajorStoreOperationBuilder[_rt.Set, _Data, _Stride, _IsVolatile, _Rows, _Columns]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("matrix", matrix)
 
@@ -11705,7 +11818,7 @@ class MatrixColumnMajorStoreOperation(_rt.View, spec=_op_intr_matrix_column_majo
 
 
 def intr_matrix_column_major_store(
-    matrix: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    matrix: _rt.Operand[_rt.VectorKind],
     data: _rt.Operand[_rt.OtherKind],
     stride: _rt.Operand[_rt.IntegerKind],
     is_volatile: _b.bool | _ir.Attribute,
@@ -11740,6 +11853,7 @@ class MatrixMultiplyOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.matrix.multiply"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixMultiplyOperationBuilder) -> None: ...
@@ -11748,11 +11862,11 @@ class MatrixMultiplyOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def lhs(self: MatrixMultiplyOperationBuilder[_Res, _rt.Unset, _Rhs, _LhsRows, _LhsColumns, _RhsColumns], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MatrixMultiplyOperationBuilder[_Res, _rt.Set, _Rhs, _LhsRows, _LhsColumns, _RhsColumns]:
+    def lhs(self: MatrixMultiplyOperationBuilder[_Res, _rt.Unset, _Rhs, _LhsRows, _LhsColumns, _RhsColumns], lhs: _rt.Operand[_rt.VectorKind]) -> MatrixMultiplyOperationBuilder[_Res, _rt.Set, _Rhs, _LhsRows, _LhsColumns, _RhsColumns]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MatrixMultiplyOperationBuilder[_Res, _Lhs, _rt.Unset, _LhsRows, _LhsColumns, _RhsColumns], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MatrixMultiplyOperationBuilder[_Res, _Lhs, _rt.Set, _LhsRows, _LhsColumns, _RhsColumns]:
+    def rhs(self: MatrixMultiplyOperationBuilder[_Res, _Lhs, _rt.Unset, _LhsRows, _LhsColumns, _RhsColumns], rhs: _rt.Operand[_rt.VectorKind]) -> MatrixMultiplyOperationBuilder[_Res, _Lhs, _rt.Set, _LhsRows, _LhsColumns, _RhsColumns]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("rhs", rhs)
 
@@ -11815,8 +11929,8 @@ class MatrixMultiplyOperation(_rt.ValueView, spec=_op_intr_matrix_multiply):
 
 
 def intr_matrix_multiply(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
     lhs_rows: _b.int | _ir.Attribute,
     lhs_columns: _b.int | _ir.Attribute,
     rhs_columns: _b.int | _ir.Attribute,
@@ -11848,6 +11962,7 @@ class MatrixTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Ro
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.matrix.transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixTransposeOperationBuilder) -> None: ...
@@ -11856,7 +11971,7 @@ class MatrixTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Ro
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def matrix(self: MatrixTransposeOperationBuilder[_Res, _rt.Unset, _Rows, _Columns], matrix: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> MatrixTransposeOperationBuilder[_Res, _rt.Set, _Rows, _Columns]:
+    def matrix(self: MatrixTransposeOperationBuilder[_Res, _rt.Unset, _Rows, _Columns], matrix: _rt.Operand[_rt.VectorKind]) -> MatrixTransposeOperationBuilder[_Res, _rt.Set, _Rows, _Columns]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("matrix", matrix)
 
@@ -11907,7 +12022,7 @@ class MatrixTransposeOperation(_rt.ValueView, spec=_op_intr_matrix_transpose):
 
 
 def intr_matrix_transpose(
-    matrix: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    matrix: _rt.Operand[_rt.VectorKind],
     rows: _b.int | _ir.Attribute,
     columns: _b.int | _ir.Attribute,
     res: _ir.Type,
@@ -11940,6 +12055,7 @@ class MaximumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_max
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.maximum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumOperationBuilder) -> None: ...
@@ -11948,11 +12064,11 @@ class MaximumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_max
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: MaximumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> MaximumOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: MaximumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> MaximumOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: MaximumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MaximumOperationBuilder[_A, _rt.Set]:
+    def b(self: MaximumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> MaximumOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -11999,14 +12115,14 @@ class MaximumOperation(_rt.ValueView[_Kind_co], spec=_op_intr_maximum):
 
 
 def intr_maximum(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.maximum`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaximum-llvmmaximumop
@@ -12032,6 +12148,7 @@ class MaxNumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_maxn
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.maxnum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxNumOperationBuilder) -> None: ...
@@ -12040,11 +12157,11 @@ class MaxNumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_maxn
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: MaxNumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> MaxNumOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: MaxNumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> MaxNumOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: MaxNumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MaxNumOperationBuilder[_A, _rt.Set]:
+    def b(self: MaxNumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> MaxNumOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -12091,14 +12208,14 @@ class MaxNumOperation(_rt.ValueView[_Kind_co], spec=_op_intr_maxnum):
 
 
 def intr_maxnum(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.maxnum`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrmaxnum-llvmmaxnumop
@@ -12129,6 +12246,7 @@ class MemcpyOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Len, _IsVolati
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.memcpy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemcpyOperationBuilder) -> None: ...
@@ -12280,6 +12398,7 @@ class MemcpyInlineOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Len, _Is
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.memcpy.inline"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemcpyInlineOperationBuilder) -> None: ...
@@ -12431,6 +12550,7 @@ class MemmoveOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Len, _IsVolat
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.memmove"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemmoveOperationBuilder) -> None: ...
@@ -12582,6 +12702,7 @@ class MemsetOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Val, _Len, _IsVolati
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.memset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemsetOperationBuilder) -> None: ...
@@ -12734,6 +12855,7 @@ class MemsetInlineOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Val, _Len, _Is
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.memset.inline"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemsetInlineOperationBuilder) -> None: ...
@@ -12880,6 +13002,7 @@ class MinimumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_min
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.minimum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumOperationBuilder) -> None: ...
@@ -12888,11 +13011,11 @@ class MinimumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_min
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: MinimumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> MinimumOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: MinimumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> MinimumOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: MinimumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MinimumOperationBuilder[_A, _rt.Set]:
+    def b(self: MinimumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> MinimumOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -12939,14 +13062,14 @@ class MinimumOperation(_rt.ValueView[_Kind_co], spec=_op_intr_minimum):
 
 
 def intr_minimum(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.minimum`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrminimum-llvmminimumop
@@ -12972,6 +13095,7 @@ class MinNumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_minn
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.minnum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinNumOperationBuilder) -> None: ...
@@ -12980,11 +13104,11 @@ class MinNumOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_minn
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: MinNumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> MinNumOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: MinNumOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> MinNumOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: MinNumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> MinNumOperationBuilder[_A, _rt.Set]:
+    def b(self: MinNumOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> MinNumOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -13031,14 +13155,14 @@ class MinNumOperation(_rt.ValueView[_Kind_co], spec=_op_intr_minnum):
 
 
 def intr_minnum(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.minnum`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrminnum-llvmminnumop
@@ -13063,6 +13187,7 @@ class NearbyintOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_near
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.nearbyint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NearbyintOperationBuilder) -> None: ...
@@ -13071,7 +13196,7 @@ class NearbyintOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_near
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: NearbyintOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> NearbyintOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: NearbyintOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> NearbyintOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -13114,13 +13239,13 @@ class NearbyintOperation(_rt.ValueView[_Kind_co], spec=_op_intr_nearbyint):
 
 
 def intr_nearbyint(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.nearbyint`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrnearbyint-llvmnearbyintop
@@ -13146,6 +13271,7 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_pow):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.pow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
@@ -13154,11 +13280,11 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_pow):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: PowOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatOrOtherKind]) -> PowOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _B]:
+    def a(self: PowOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrFloatKind]) -> PowOperationBuilder[_rt.Set[_VectorOrFloatKind], _B]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("a", a)
 
-    def b(self: PowOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> PowOperationBuilder[_A, _rt.Set]:
+    def b(self: PowOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> PowOperationBuilder[_A, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("b", b)
 
@@ -13205,14 +13331,14 @@ class PowOperation(_rt.ValueView[_Kind_co], spec=_op_intr_pow):
 
 
 def intr_pow(
-    a: _rt.Operand[_VectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrFloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.pow`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrpow-llvmpowop
@@ -13237,6 +13363,7 @@ class PowIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Power], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.powi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowIOperationBuilder) -> None: ...
@@ -13245,7 +13372,7 @@ class PowIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Power], spec=_op
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: PowIOperationBuilder[_Res, _rt.Unset, _Power], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> PowIOperationBuilder[_Res, _rt.Set, _Power]:
+    def val(self: PowIOperationBuilder[_Res, _rt.Unset, _Power], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> PowIOperationBuilder[_Res, _rt.Set, _Power]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -13296,7 +13423,7 @@ class PowIOperation(_rt.ValueView, spec=_op_intr_powi):
 
 
 def intr_powi(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     power: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -13327,6 +13454,7 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Rw, _Hint, _Cache
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
@@ -13421,6 +13549,7 @@ class PtrAnnotationOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Annotation, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ptr.annotation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrAnnotationOperationBuilder) -> None: ...
@@ -13531,6 +13660,7 @@ class PtrMaskOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask], spec=_op_int
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ptrmask"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrMaskOperationBuilder) -> None: ...
@@ -13539,11 +13669,11 @@ class PtrMaskOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask], spec=_op_int
         """Inferred result: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("res", res)
 
-    def ptr(self: PtrMaskOperationBuilder[_rt.Unset, _Mask], ptr: _rt.Operand[_VectorOrOtherKind]) -> PtrMaskOperationBuilder[_rt.Set[_VectorOrOtherKind], _Mask]:
+    def ptr(self: PtrMaskOperationBuilder[_rt.Unset, _Mask], ptr: _rt.Operand[_VectorKind]) -> PtrMaskOperationBuilder[_rt.Set[_VectorKind], _Mask]:
         """Required operand: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: PtrMaskOperationBuilder[_Ptr, _rt.Unset], mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> PtrMaskOperationBuilder[_Ptr, _rt.Set]:
+    def mask(self: PtrMaskOperationBuilder[_Ptr, _rt.Unset], mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> PtrMaskOperationBuilder[_Ptr, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("mask", mask)
 
@@ -13582,13 +13712,13 @@ class PtrMaskOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ptrmask):
 
 
 def intr_ptrmask(
-    ptr: _rt.Operand[_VectorOrOtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    ptr: _rt.Operand[_VectorKind],
+    mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrOtherKind]:
+) -> _ir.Value[_VectorKind]:
     """Build `llvm.intr.ptrmask`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrptrmask-llvmptrmaskop
@@ -13613,6 +13743,7 @@ class RintOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_rint):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.rint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RintOperationBuilder) -> None: ...
@@ -13621,7 +13752,7 @@ class RintOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_rint):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: RintOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> RintOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: RintOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> RintOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -13664,13 +13795,13 @@ class RintOperation(_rt.ValueView[_Kind_co], spec=_op_intr_rint):
 
 
 def intr_rint(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.rint`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrrint-llvmrintop
@@ -13695,6 +13826,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_round):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.round"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
@@ -13703,7 +13835,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_round):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: RoundOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> RoundOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: RoundOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> RoundOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -13746,13 +13878,13 @@ class RoundOperation(_rt.ValueView[_Kind_co], spec=_op_intr_round):
 
 
 def intr_round(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.round`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrround-llvmroundop
@@ -13777,6 +13909,7 @@ class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_roun
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.roundeven"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundEvenOperationBuilder) -> None: ...
@@ -13785,7 +13918,7 @@ class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_roun
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: RoundEvenOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> RoundEvenOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: RoundEvenOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> RoundEvenOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -13828,13 +13961,13 @@ class RoundEvenOperation(_rt.ValueView[_Kind_co], spec=_op_intr_roundeven):
 
 
 def intr_roundeven(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.roundeven`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrroundeven-llvmroundevenop
@@ -13859,6 +13992,7 @@ class SAddSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_sad
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sadd.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SAddSatOperationBuilder) -> None: ...
@@ -13867,11 +14001,11 @@ class SAddSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_sad
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: SAddSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SAddSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: SAddSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> SAddSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SAddSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SAddSatOperationBuilder[_A, _rt.Set]:
+    def b(self: SAddSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SAddSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -13910,13 +14044,13 @@ class SAddSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_sadd_sat):
 
 
 def intr_sadd_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.sadd.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsaddsat-llvmsaddsatop
@@ -13940,6 +14074,7 @@ class SAddWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sadd.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SAddWithOverflowOperationBuilder) -> None: ...
@@ -13948,11 +14083,11 @@ class SAddWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: SAddWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SAddWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: SAddWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SAddWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: SAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: SAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -13991,8 +14126,8 @@ class SAddWithOverflowOperation(_rt.ValueView, spec=_op_intr_sadd_with_overflow)
 
 
 def intr_sadd_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -14023,6 +14158,7 @@ class SCmpOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.scmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SCmpOperationBuilder) -> None: ...
@@ -14031,11 +14167,11 @@ class SCmpOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr_
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def a(self: SCmpOperationBuilder[_Res, _rt.Unset, _B], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SCmpOperationBuilder[_Res, _rt.Set, _B]:
+    def a(self: SCmpOperationBuilder[_Res, _rt.Unset, _B], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SCmpOperationBuilder[_Res, _rt.Set, _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SCmpOperationBuilder[_Res, _A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SCmpOperationBuilder[_Res, _A, _rt.Set]:
+    def b(self: SCmpOperationBuilder[_Res, _A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SCmpOperationBuilder[_Res, _A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -14074,8 +14210,8 @@ class SCmpOperation(_rt.ValueView, spec=_op_intr_scmp):
 
 
 def intr_scmp(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -14105,6 +14241,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
@@ -14113,7 +14250,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sin):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: SinOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> SinOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: SinOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> SinOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -14156,13 +14293,13 @@ class SinOperation(_rt.ValueView[_Kind_co], spec=_op_intr_sin):
 
 
 def intr_sin(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.sin`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsin-llvmsinop
@@ -14187,6 +14324,7 @@ class SincosOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sincos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SincosOperationBuilder) -> None: ...
@@ -14195,7 +14333,7 @@ class SincosOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val], spec=_op_intr_
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def val(self: SincosOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> SincosOperationBuilder[_Res, _rt.Set]:
+    def val(self: SincosOperationBuilder[_Res, _rt.Unset], val: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> SincosOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("val", val)
 
@@ -14238,7 +14376,7 @@ class SincosOperation(_rt.ValueView, spec=_op_intr_sincos):
 
 
 def intr_sincos(
-    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -14270,6 +14408,7 @@ class SinhOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sinh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinhOperationBuilder) -> None: ...
@@ -14278,7 +14417,7 @@ class SinhOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sinh):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: SinhOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> SinhOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: SinhOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> SinhOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -14321,13 +14460,13 @@ class SinhOperation(_rt.ValueView[_Kind_co], spec=_op_intr_sinh):
 
 
 def intr_sinh(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.sinh`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsinh-llvmsinhop
@@ -14352,6 +14491,7 @@ class SMaxOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_smax):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMaxOperationBuilder) -> None: ...
@@ -14360,11 +14500,11 @@ class SMaxOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_smax):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: SMaxOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SMaxOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: SMaxOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> SMaxOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SMaxOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SMaxOperationBuilder[_A, _rt.Set]:
+    def b(self: SMaxOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SMaxOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -14403,13 +14543,13 @@ class SMaxOperation(_rt.ValueView[_Kind_co], spec=_op_intr_smax):
 
 
 def intr_smax(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.smax`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsmax-llvmsmaxop
@@ -14434,6 +14574,7 @@ class SMinOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_smin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.smin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMinOperationBuilder) -> None: ...
@@ -14442,11 +14583,11 @@ class SMinOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_smin):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: SMinOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SMinOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: SMinOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> SMinOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SMinOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SMinOperationBuilder[_A, _rt.Set]:
+    def b(self: SMinOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SMinOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -14485,13 +14626,13 @@ class SMinOperation(_rt.ValueView[_Kind_co], spec=_op_intr_smin):
 
 
 def intr_smin(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.smin`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsmin-llvmsminop
@@ -14515,6 +14656,7 @@ class SMulWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.smul.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMulWithOverflowOperationBuilder) -> None: ...
@@ -14523,11 +14665,11 @@ class SMulWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: SMulWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SMulWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: SMulWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SMulWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: SMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: SMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -14566,8 +14708,8 @@ class SMulWithOverflowOperation(_rt.ValueView, spec=_op_intr_smul_with_overflow)
 
 
 def intr_smul_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -14597,6 +14739,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
@@ -14605,7 +14748,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_sqrt):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: SqrtOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> SqrtOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: SqrtOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> SqrtOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -14648,13 +14791,13 @@ class SqrtOperation(_rt.ValueView[_Kind_co], spec=_op_intr_sqrt):
 
 
 def intr_sqrt(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.sqrt`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsqrt-llvmsqrtop
@@ -14678,6 +14821,7 @@ class SSACopyOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_intr_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ssa.copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SSACopyOperationBuilder) -> None: ...
@@ -14751,6 +14895,7 @@ class SSHLSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ssh
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.sshl.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SSHLSatOperationBuilder) -> None: ...
@@ -14759,11 +14904,11 @@ class SSHLSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ssh
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: SSHLSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SSHLSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: SSHLSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> SSHLSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SSHLSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SSHLSatOperationBuilder[_A, _rt.Set]:
+    def b(self: SSHLSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SSHLSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -14802,13 +14947,13 @@ class SSHLSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_sshl_sat):
 
 
 def intr_sshl_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.sshl.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrsshlsat-llvmsshlsatop
@@ -14833,6 +14978,7 @@ class SSubSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ssu
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ssub.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SSubSatOperationBuilder) -> None: ...
@@ -14841,11 +14987,11 @@ class SSubSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ssu
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: SSubSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SSubSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: SSubSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> SSubSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: SSubSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SSubSatOperationBuilder[_A, _rt.Set]:
+    def b(self: SSubSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SSubSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -14884,13 +15030,13 @@ class SSubSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ssub_sat):
 
 
 def intr_ssub_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.ssub.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrssubsat-llvmssubsatop
@@ -14914,6 +15060,7 @@ class SSubWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ssub.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SSubWithOverflowOperationBuilder) -> None: ...
@@ -14922,11 +15069,11 @@ class SSubWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: SSubWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SSubWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: SSubWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SSubWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: SSubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SSubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: SSubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SSubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -14965,8 +15112,8 @@ class SSubWithOverflowOperation(_rt.ValueView, spec=_op_intr_ssub_with_overflow)
 
 
 def intr_ssub_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -14992,6 +15139,7 @@ class StackRestoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.stackrestore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StackRestoreOperationBuilder) -> None: ...
@@ -15052,6 +15200,7 @@ class StackSaveOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_sta
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.stacksave"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StackSaveOperationBuilder) -> None: ...
@@ -15114,6 +15263,7 @@ class StepVectorOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_st
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.stepvector"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StepVectorOperationBuilder) -> None: ...
@@ -15178,6 +15328,7 @@ class StripInvariantGroupOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.strip.invariant.group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StripInvariantGroupOperationBuilder) -> None: ...
@@ -15252,6 +15403,7 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_tan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.tan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanOperationBuilder) -> None: ...
@@ -15260,7 +15412,7 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_tan):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: TanOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> TanOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: TanOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> TanOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -15303,13 +15455,13 @@ class TanOperation(_rt.ValueView[_Kind_co], spec=_op_intr_tan):
 
 
 def intr_tan(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.tan`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtan-llvmtanop
@@ -15335,6 +15487,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_tanh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
@@ -15343,7 +15496,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_tanh):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: TanhOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> TanhOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: TanhOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> TanhOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -15386,13 +15539,13 @@ class TanhOperation(_rt.ValueView[_Kind_co], spec=_op_intr_tanh):
 
 
 def intr_tanh(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.tanh`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtanh-llvmtanhop
@@ -15415,6 +15568,7 @@ class ThreadlocalAddressOperationBuilder(_rt.Builder, _t.Generic[_Res, _Global],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.threadlocal.address"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadlocalAddressOperationBuilder) -> None: ...
@@ -15483,6 +15637,7 @@ class TrapOperationBuilder(_rt.Builder, spec=_op_intr_trap):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.trap"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TrapOperation:
         """Insert and verify the op."""
@@ -15535,6 +15690,7 @@ class FTruncOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_trunc):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FTruncOperationBuilder) -> None: ...
@@ -15543,7 +15699,7 @@ class FTruncOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_intr_trunc):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: FTruncOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FTruncOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def in_(self: FTruncOperationBuilder[_rt.Unset], in_: _rt.Operand[_VectorOrFloatKind]) -> FTruncOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("in_", in_)
 
@@ -15586,13 +15742,13 @@ class FTruncOperation(_rt.ValueView[_Kind_co], spec=_op_intr_trunc):
 
 
 def intr_trunc(
-    in_: _rt.Operand[_VectorOrFloatOrOtherKind],
+    in_: _rt.Operand[_VectorOrFloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `llvm.intr.trunc`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrtrunc-llvmftruncop
@@ -15617,6 +15773,7 @@ class UAddSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_uad
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.uadd.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UAddSatOperationBuilder) -> None: ...
@@ -15625,11 +15782,11 @@ class UAddSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_uad
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: UAddSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> UAddSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: UAddSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> UAddSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: UAddSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UAddSatOperationBuilder[_A, _rt.Set]:
+    def b(self: UAddSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UAddSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -15668,13 +15825,13 @@ class UAddSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_uadd_sat):
 
 
 def intr_uadd_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.uadd.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintruaddsat-llvmuaddsatop
@@ -15698,6 +15855,7 @@ class UAddWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.uadd.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UAddWithOverflowOperationBuilder) -> None: ...
@@ -15706,11 +15864,11 @@ class UAddWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: UAddWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UAddWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: UAddWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UAddWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: UAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: UAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UAddWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -15749,8 +15907,8 @@ class UAddWithOverflowOperation(_rt.ValueView, spec=_op_intr_uadd_with_overflow)
 
 
 def intr_uadd_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15776,6 +15934,7 @@ class UBSanTrapOperationBuilder(_rt.Builder, _t.Generic[_FailureKind], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ubsantrap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UBSanTrapOperationBuilder) -> None: ...
@@ -15841,6 +16000,7 @@ class UCmpOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ucmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UCmpOperationBuilder) -> None: ...
@@ -15849,11 +16009,11 @@ class UCmpOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_intr_
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def a(self: UCmpOperationBuilder[_Res, _rt.Unset, _B], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UCmpOperationBuilder[_Res, _rt.Set, _B]:
+    def a(self: UCmpOperationBuilder[_Res, _rt.Unset, _B], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UCmpOperationBuilder[_Res, _rt.Set, _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: UCmpOperationBuilder[_Res, _A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UCmpOperationBuilder[_Res, _A, _rt.Set]:
+    def b(self: UCmpOperationBuilder[_Res, _A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UCmpOperationBuilder[_Res, _A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -15892,8 +16052,8 @@ class UCmpOperation(_rt.ValueView, spec=_op_intr_ucmp):
 
 
 def intr_ucmp(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15923,6 +16083,7 @@ class UMaxOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_umax):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.umax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMaxOperationBuilder) -> None: ...
@@ -15931,11 +16092,11 @@ class UMaxOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_umax):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: UMaxOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> UMaxOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: UMaxOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> UMaxOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: UMaxOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UMaxOperationBuilder[_A, _rt.Set]:
+    def b(self: UMaxOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UMaxOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -15974,13 +16135,13 @@ class UMaxOperation(_rt.ValueView[_Kind_co], spec=_op_intr_umax):
 
 
 def intr_umax(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.umax`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrumax-llvmumaxop
@@ -16005,6 +16166,7 @@ class UMinOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_umin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMinOperationBuilder) -> None: ...
@@ -16013,11 +16175,11 @@ class UMinOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_umin):
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: UMinOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> UMinOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: UMinOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> UMinOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: UMinOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UMinOperationBuilder[_A, _rt.Set]:
+    def b(self: UMinOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UMinOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -16056,13 +16218,13 @@ class UMinOperation(_rt.ValueView[_Kind_co], spec=_op_intr_umin):
 
 
 def intr_umin(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.umin`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrumin-llvmuminop
@@ -16086,6 +16248,7 @@ class UMulWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.umul.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMulWithOverflowOperationBuilder) -> None: ...
@@ -16094,11 +16257,11 @@ class UMulWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: UMulWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UMulWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: UMulWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UMulWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: UMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: UMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UMulWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -16137,8 +16300,8 @@ class UMulWithOverflowOperation(_rt.ValueView, spec=_op_intr_umul_with_overflow)
 
 
 def intr_umul_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16168,6 +16331,7 @@ class USHLSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ush
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.ushl.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: USHLSatOperationBuilder) -> None: ...
@@ -16176,11 +16340,11 @@ class USHLSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_ush
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: USHLSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> USHLSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: USHLSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> USHLSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: USHLSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> USHLSatOperationBuilder[_A, _rt.Set]:
+    def b(self: USHLSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> USHLSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -16219,13 +16383,13 @@ class USHLSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_ushl_sat):
 
 
 def intr_ushl_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.ushl.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrushlsat-llvmushlsatop
@@ -16250,6 +16414,7 @@ class USubSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_usu
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.usub.sat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: USubSatOperationBuilder) -> None: ...
@@ -16258,11 +16423,11 @@ class USubSatOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_intr_usu
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def a(self: USubSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> USubSatOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _B]:
+    def a(self: USubSatOperationBuilder[_rt.Unset, _B], a: _rt.Operand[_VectorOrIntegerKind]) -> USubSatOperationBuilder[_rt.Set[_VectorOrIntegerKind], _B]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("a", a)
 
-    def b(self: USubSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> USubSatOperationBuilder[_A, _rt.Set]:
+    def b(self: USubSatOperationBuilder[_A, _rt.Unset], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> USubSatOperationBuilder[_A, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("b", b)
 
@@ -16301,13 +16466,13 @@ class USubSatOperation(_rt.ValueView[_Kind_co], spec=_op_intr_usub_sat):
 
 
 def intr_usub_sat(
-    a: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_VectorOrIntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.intr.usub.sat`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrusubsat-llvmusubsatop
@@ -16331,6 +16496,7 @@ class USubWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.usub.with.overflow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: USubWithOverflowOperationBuilder) -> None: ...
@@ -16339,11 +16505,11 @@ class USubWithOverflowOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: USubWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> USubWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
+    def operand_0(self: USubWithOverflowOperationBuilder[_Res, _rt.Unset, _Operand1], operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> USubWithOverflowOperationBuilder[_Res, _rt.Set, _Operand1]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_0", operand_0)
 
-    def operand_1(self: USubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> USubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
+    def operand_1(self: USubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Unset], operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> USubWithOverflowOperationBuilder[_Res, _Operand0, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("operand_1", operand_1)
 
@@ -16382,8 +16548,8 @@ class USubWithOverflowOperation(_rt.ValueView, spec=_op_intr_usub_with_overflow)
 
 
 def intr_usub_with_overflow(
-    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand_0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    operand_1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16410,6 +16576,7 @@ class VaCopyOperationBuilder(_rt.Builder, _t.Generic[_DestList, _SrcList], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vacopy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VaCopyOperationBuilder) -> None: ...
@@ -16479,6 +16646,7 @@ class VaEndOperationBuilder(_rt.Builder, _t.Generic[_ArgList], spec=_op_intr_vae
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vaend"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VaEndOperationBuilder) -> None: ...
@@ -16544,6 +16712,7 @@ class VarAnnotationOperationBuilder(_rt.Builder, _t.Generic[_Val, _Annotation, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.var.annotation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VarAnnotationOperationBuilder) -> None: ...
@@ -16640,6 +16809,7 @@ class VaStartOperationBuilder(_rt.Builder, _t.Generic[_ArgList], spec=_op_intr_v
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vastart"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VaStartOperationBuilder) -> None: ...
@@ -16702,6 +16872,7 @@ class IntrVectorDeinterleave2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Vec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.deinterleave2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorDeinterleave2OperationBuilder) -> None: ...
@@ -16710,7 +16881,7 @@ class IntrVectorDeinterleave2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Vec
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def vec(self: IntrVectorDeinterleave2OperationBuilder[_Res, _rt.Unset], vec: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorDeinterleave2OperationBuilder[_Res, _rt.Set]:
+    def vec(self: IntrVectorDeinterleave2OperationBuilder[_Res, _rt.Unset], vec: _rt.Operand[_rt.VectorKind]) -> IntrVectorDeinterleave2OperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vec", vec)
 
@@ -16745,7 +16916,7 @@ class IntrVectorDeinterleave2Operation(_rt.ValueView, spec=_op_intr_vector_deint
 
 
 def intr_vector_deinterleave2(
-    vec: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    vec: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16774,6 +16945,7 @@ class IntrVectorExtractOperationBuilder(_rt.Builder, _t.Generic[_Res, _Srcvec, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorExtractOperationBuilder) -> None: ...
@@ -16782,7 +16954,7 @@ class IntrVectorExtractOperationBuilder(_rt.Builder, _t.Generic[_Res, _Srcvec, _
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def srcvec(self: IntrVectorExtractOperationBuilder[_Res, _rt.Unset, _Pos], srcvec: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorExtractOperationBuilder[_Res, _rt.Set, _Pos]:
+    def srcvec(self: IntrVectorExtractOperationBuilder[_Res, _rt.Unset, _Pos], srcvec: _rt.Operand[_rt.VectorKind]) -> IntrVectorExtractOperationBuilder[_Res, _rt.Set, _Pos]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("srcvec", srcvec)
 
@@ -16825,7 +16997,7 @@ class IntrVectorExtractOperation(_rt.ValueView, spec=_op_intr_vector_extract):
 
 
 def intr_vector_extract(
-    srcvec: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    srcvec: _rt.Operand[_rt.VectorKind],
     pos: _b.int | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -16857,6 +17029,7 @@ class IntrVectorInsertOperationBuilder(_rt.Builder, _t.Generic[_Dstvec, _Srcvec,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.insert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorInsertOperationBuilder) -> None: ...
@@ -16865,11 +17038,11 @@ class IntrVectorInsertOperationBuilder(_rt.Builder, _t.Generic[_Dstvec, _Srcvec,
         """Inferred result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def dstvec(self: IntrVectorInsertOperationBuilder[_rt.Unset, _Srcvec, _Pos], dstvec: _rt.Operand[_VectorOrOtherKind]) -> IntrVectorInsertOperationBuilder[_rt.Set[_VectorOrOtherKind], _Srcvec, _Pos]:
+    def dstvec(self: IntrVectorInsertOperationBuilder[_rt.Unset, _Srcvec, _Pos], dstvec: _rt.Operand[_VectorKind]) -> IntrVectorInsertOperationBuilder[_rt.Set[_VectorKind], _Srcvec, _Pos]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("dstvec", dstvec)
 
-    def srcvec(self: IntrVectorInsertOperationBuilder[_Dstvec, _rt.Unset, _Pos], srcvec: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorInsertOperationBuilder[_Dstvec, _rt.Set, _Pos]:
+    def srcvec(self: IntrVectorInsertOperationBuilder[_Dstvec, _rt.Unset, _Pos], srcvec: _rt.Operand[_rt.VectorKind]) -> IntrVectorInsertOperationBuilder[_Dstvec, _rt.Set, _Pos]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("srcvec", srcvec)
 
@@ -16916,14 +17089,14 @@ class IntrVectorInsertOperation(_rt.ValueView[_Kind_co], spec=_op_intr_vector_in
 
 
 def intr_vector_insert(
-    dstvec: _rt.Operand[_VectorOrOtherKind],
-    srcvec: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    dstvec: _rt.Operand[_VectorKind],
+    srcvec: _rt.Operand[_rt.VectorKind],
     pos: _b.int | _ir.Attribute,
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrOtherKind]:
+) -> _ir.Value[_VectorKind]:
     """Build `llvm.intr.vector.insert`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmintrvectorinsert-llvmintrvectorinsertop
@@ -16948,6 +17121,7 @@ class IntrVectorInterleave2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Vec1,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.interleave2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorInterleave2OperationBuilder) -> None: ...
@@ -16956,11 +17130,11 @@ class IntrVectorInterleave2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Vec1,
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def vec1(self: IntrVectorInterleave2OperationBuilder[_Res, _rt.Unset, _Vec2], vec1: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorInterleave2OperationBuilder[_Res, _rt.Set, _Vec2]:
+    def vec1(self: IntrVectorInterleave2OperationBuilder[_Res, _rt.Unset, _Vec2], vec1: _rt.Operand[_rt.VectorKind]) -> IntrVectorInterleave2OperationBuilder[_Res, _rt.Set, _Vec2]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vec1", vec1)
 
-    def vec2(self: IntrVectorInterleave2OperationBuilder[_Res, _Vec1, _rt.Unset], vec2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorInterleave2OperationBuilder[_Res, _Vec1, _rt.Set]:
+    def vec2(self: IntrVectorInterleave2OperationBuilder[_Res, _Vec1, _rt.Unset], vec2: _rt.Operand[_rt.VectorKind]) -> IntrVectorInterleave2OperationBuilder[_Res, _Vec1, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vec2", vec2)
 
@@ -16999,8 +17173,8 @@ class IntrVectorInterleave2Operation(_rt.ValueView, spec=_op_intr_vector_interle
 
 
 def intr_vector_interleave2(
-    vec1: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    vec2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    vec1: _rt.Operand[_rt.VectorKind],
+    vec2: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17028,6 +17202,7 @@ class IntrVectorReduceAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceAddOperationBuilder) -> None: ...
@@ -17036,7 +17211,7 @@ class IntrVectorReduceAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceAddOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceAddOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceAddOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceAddOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17071,7 +17246,7 @@ class IntrVectorReduceAddOperation(_rt.ValueView, spec=_op_intr_vector_reduce_ad
 
 
 def intr_vector_reduce_add(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17099,6 +17274,7 @@ class IntrVectorReduceAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceAndOperationBuilder) -> None: ...
@@ -17107,7 +17283,7 @@ class IntrVectorReduceAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceAndOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceAndOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceAndOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceAndOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17142,7 +17318,7 @@ class IntrVectorReduceAndOperation(_rt.ValueView, spec=_op_intr_vector_reduce_an
 
 
 def intr_vector_reduce_and(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17172,6 +17348,7 @@ class IntrVectorReduceFaddOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartV
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFaddOperationBuilder) -> None: ...
@@ -17184,7 +17361,7 @@ class IntrVectorReduceFaddOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartV
         """Required operand: floating-point."""
         return self._set("start_value", start_value)
 
-    def input(self: IntrVectorReduceFaddOperationBuilder[_Res, _StartValue, _rt.Unset], input: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFaddOperationBuilder[_Res, _StartValue, _rt.Set]:
+    def input(self: IntrVectorReduceFaddOperationBuilder[_Res, _StartValue, _rt.Unset], input: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFaddOperationBuilder[_Res, _StartValue, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("input", input)
 
@@ -17232,7 +17409,7 @@ class IntrVectorReduceFaddOperation(_rt.ValueView, spec=_op_intr_vector_reduce_f
 
 def intr_vector_reduce_fadd(
     start_value: _rt.Operand[_rt.FloatKind],
-    input: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17262,6 +17439,7 @@ class IntrVectorReduceFmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFmaxOperationBuilder) -> None: ...
@@ -17270,7 +17448,7 @@ class IntrVectorReduceFmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceFmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFmaxOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceFmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFmaxOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("in_", in_)
 
@@ -17313,7 +17491,7 @@ class IntrVectorReduceFmaxOperation(_rt.ValueView, spec=_op_intr_vector_reduce_f
 
 
 def intr_vector_reduce_fmax(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17343,6 +17521,7 @@ class IntrVectorReduceFmaximumOperationBuilder(_rt.Builder, _t.Generic[_Res, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fmaximum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFmaximumOperationBuilder) -> None: ...
@@ -17351,7 +17530,7 @@ class IntrVectorReduceFmaximumOperationBuilder(_rt.Builder, _t.Generic[_Res, _In
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceFmaximumOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFmaximumOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceFmaximumOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFmaximumOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("in_", in_)
 
@@ -17394,7 +17573,7 @@ class IntrVectorReduceFmaximumOperation(_rt.ValueView, spec=_op_intr_vector_redu
 
 
 def intr_vector_reduce_fmaximum(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17424,6 +17603,7 @@ class IntrVectorReduceFminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fmin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFminOperationBuilder) -> None: ...
@@ -17432,7 +17612,7 @@ class IntrVectorReduceFminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceFminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFminOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceFminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFminOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("in_", in_)
 
@@ -17475,7 +17655,7 @@ class IntrVectorReduceFminOperation(_rt.ValueView, spec=_op_intr_vector_reduce_f
 
 
 def intr_vector_reduce_fmin(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17505,6 +17685,7 @@ class IntrVectorReduceFminimumOperationBuilder(_rt.Builder, _t.Generic[_Res, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fminimum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFminimumOperationBuilder) -> None: ...
@@ -17513,7 +17694,7 @@ class IntrVectorReduceFminimumOperationBuilder(_rt.Builder, _t.Generic[_Res, _In
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceFminimumOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFminimumOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceFminimumOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFminimumOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("in_", in_)
 
@@ -17556,7 +17737,7 @@ class IntrVectorReduceFminimumOperation(_rt.ValueView, spec=_op_intr_vector_redu
 
 
 def intr_vector_reduce_fminimum(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17587,6 +17768,7 @@ class IntrVectorReduceFmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartV
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.fmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceFmulOperationBuilder) -> None: ...
@@ -17599,7 +17781,7 @@ class IntrVectorReduceFmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartV
         """Required operand: floating-point."""
         return self._set("start_value", start_value)
 
-    def input(self: IntrVectorReduceFmulOperationBuilder[_Res, _StartValue, _rt.Unset], input: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceFmulOperationBuilder[_Res, _StartValue, _rt.Set]:
+    def input(self: IntrVectorReduceFmulOperationBuilder[_Res, _StartValue, _rt.Unset], input: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceFmulOperationBuilder[_Res, _StartValue, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("input", input)
 
@@ -17647,7 +17829,7 @@ class IntrVectorReduceFmulOperation(_rt.ValueView, spec=_op_intr_vector_reduce_f
 
 def intr_vector_reduce_fmul(
     start_value: _rt.Operand[_rt.FloatKind],
-    input: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
@@ -17676,6 +17858,7 @@ class IntrVectorReduceMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceMulOperationBuilder) -> None: ...
@@ -17684,7 +17867,7 @@ class IntrVectorReduceMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceMulOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceMulOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceMulOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceMulOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17719,7 +17902,7 @@ class IntrVectorReduceMulOperation(_rt.ValueView, spec=_op_intr_vector_reduce_mu
 
 
 def intr_vector_reduce_mul(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17747,6 +17930,7 @@ class IntrVectorReduceOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceOrOperationBuilder) -> None: ...
@@ -17755,7 +17939,7 @@ class IntrVectorReduceOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], spe
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceOrOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceOrOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceOrOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceOrOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17790,7 +17974,7 @@ class IntrVectorReduceOrOperation(_rt.ValueView, spec=_op_intr_vector_reduce_or)
 
 
 def intr_vector_reduce_or(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17818,6 +18002,7 @@ class IntrVectorReduceSmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceSmaxOperationBuilder) -> None: ...
@@ -17826,7 +18011,7 @@ class IntrVectorReduceSmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceSmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceSmaxOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceSmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceSmaxOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17861,7 +18046,7 @@ class IntrVectorReduceSmaxOperation(_rt.ValueView, spec=_op_intr_vector_reduce_s
 
 
 def intr_vector_reduce_smax(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17889,6 +18074,7 @@ class IntrVectorReduceSminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.smin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceSminOperationBuilder) -> None: ...
@@ -17897,7 +18083,7 @@ class IntrVectorReduceSminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceSminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceSminOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceSminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceSminOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -17932,7 +18118,7 @@ class IntrVectorReduceSminOperation(_rt.ValueView, spec=_op_intr_vector_reduce_s
 
 
 def intr_vector_reduce_smin(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17960,6 +18146,7 @@ class IntrVectorReduceUmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.umax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceUmaxOperationBuilder) -> None: ...
@@ -17968,7 +18155,7 @@ class IntrVectorReduceUmaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceUmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceUmaxOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceUmaxOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceUmaxOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -18003,7 +18190,7 @@ class IntrVectorReduceUmaxOperation(_rt.ValueView, spec=_op_intr_vector_reduce_u
 
 
 def intr_vector_reduce_umax(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18031,6 +18218,7 @@ class IntrVectorReduceUminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceUminOperationBuilder) -> None: ...
@@ -18039,7 +18227,7 @@ class IntrVectorReduceUminOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceUminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceUminOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceUminOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceUminOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -18074,7 +18262,7 @@ class IntrVectorReduceUminOperation(_rt.ValueView, spec=_op_intr_vector_reduce_u
 
 
 def intr_vector_reduce_umin(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18102,6 +18290,7 @@ class IntrVectorReduceXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vector.reduce.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVectorReduceXorOperationBuilder) -> None: ...
@@ -18110,7 +18299,7 @@ class IntrVectorReduceXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _In], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def in_(self: IntrVectorReduceXorOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> IntrVectorReduceXorOperationBuilder[_Res, _rt.Set]:
+    def in_(self: IntrVectorReduceXorOperationBuilder[_Res, _rt.Unset], in_: _rt.Operand[_rt.VectorKind]) -> IntrVectorReduceXorOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("in_", in_)
 
@@ -18145,7 +18334,7 @@ class IntrVectorReduceXorOperation(_rt.ValueView, spec=_op_intr_vector_reduce_xo
 
 
 def intr_vector_reduce_xor(
-    in_: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    in_: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18176,6 +18365,7 @@ class VPAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPAddOperationBuilder) -> None: ...
@@ -18184,15 +18374,15 @@ class VPAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPAddOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAddOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPAddOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPAddOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPAddOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAddOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPAddOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPAddOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18243,9 +18433,9 @@ class VPAddOperation(_rt.ValueView, spec=_op_intr_vp_add):
 
 
 def intr_vp_add(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18277,6 +18467,7 @@ class VPAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPAndOperationBuilder) -> None: ...
@@ -18285,15 +18476,15 @@ class VPAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPAndOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAndOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPAndOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPAndOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPAndOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAndOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPAndOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPAndOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPAndOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAndOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPAndOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPAndOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18344,9 +18535,9 @@ class VPAndOperation(_rt.ValueView, spec=_op_intr_vp_and):
 
 
 def intr_vp_and(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18378,6 +18569,7 @@ class VPAShrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.ashr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPAShrOperationBuilder) -> None: ...
@@ -18386,15 +18578,15 @@ class VPAShrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPAShrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAShrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPAShrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPAShrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPAShrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAShrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPAShrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPAShrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPAShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPAShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPAShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPAShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18445,9 +18637,9 @@ class VPAShrOperation(_rt.ValueView, spec=_op_intr_vp_ashr):
 
 
 def intr_vp_ashr(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18479,6 +18671,7 @@ class VPFAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFAddOperationBuilder) -> None: ...
@@ -18487,15 +18680,15 @@ class VPFAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPFAddOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFAddOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPFAddOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPFAddOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPFAddOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFAddOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPFAddOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPFAddOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPFAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPFAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFAddOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18546,9 +18739,9 @@ class VPFAddOperation(_rt.ValueView, spec=_op_intr_vp_fadd):
 
 
 def intr_vp_fadd(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18580,6 +18773,7 @@ class VPFDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFDivOperationBuilder) -> None: ...
@@ -18588,15 +18782,15 @@ class VPFDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPFDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPFDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPFDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPFDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPFDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPFDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPFDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPFDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18647,9 +18841,9 @@ class VPFDivOperation(_rt.ValueView, spec=_op_intr_vp_fdiv):
 
 
 def intr_vp_fdiv(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18682,6 +18876,7 @@ class VPFmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op1, _Op2, _Op3, _Mas
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFmaOperationBuilder) -> None: ...
@@ -18690,19 +18885,19 @@ class VPFmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op1, _Op2, _Op3, _Mas
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def op1(self: VPFmaOperationBuilder[_Res, _rt.Unset, _Op2, _Op3, _Mask, _Evl], op1: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFmaOperationBuilder[_Res, _rt.Set, _Op2, _Op3, _Mask, _Evl]:
+    def op1(self: VPFmaOperationBuilder[_Res, _rt.Unset, _Op2, _Op3, _Mask, _Evl], op1: _rt.Operand[_rt.VectorKind]) -> VPFmaOperationBuilder[_Res, _rt.Set, _Op2, _Op3, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op1", op1)
 
-    def op2(self: VPFmaOperationBuilder[_Res, _Op1, _rt.Unset, _Op3, _Mask, _Evl], op2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFmaOperationBuilder[_Res, _Op1, _rt.Set, _Op3, _Mask, _Evl]:
+    def op2(self: VPFmaOperationBuilder[_Res, _Op1, _rt.Unset, _Op3, _Mask, _Evl], op2: _rt.Operand[_rt.VectorKind]) -> VPFmaOperationBuilder[_Res, _Op1, _rt.Set, _Op3, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op2", op2)
 
-    def op3(self: VPFmaOperationBuilder[_Res, _Op1, _Op2, _rt.Unset, _Mask, _Evl], op3: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFmaOperationBuilder[_Res, _Op1, _Op2, _rt.Set, _Mask, _Evl]:
+    def op3(self: VPFmaOperationBuilder[_Res, _Op1, _Op2, _rt.Unset, _Mask, _Evl], op3: _rt.Operand[_rt.VectorKind]) -> VPFmaOperationBuilder[_Res, _Op1, _Op2, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op3", op3)
 
-    def mask(self: VPFmaOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFmaOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Set, _Evl]:
+    def mask(self: VPFmaOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFmaOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18757,10 +18952,10 @@ class VPFmaOperation(_rt.ValueView, spec=_op_intr_vp_fma):
 
 
 def intr_vp_fma(
-    op1: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    op2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    op3: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    op1: _rt.Operand[_rt.VectorKind],
+    op2: _rt.Operand[_rt.VectorKind],
+    op3: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18792,6 +18987,7 @@ class VPFMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFMulOperationBuilder) -> None: ...
@@ -18800,15 +18996,15 @@ class VPFMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPFMulOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPFMulOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPFMulOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPFMulOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPFMulOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPFMulOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPFMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPFMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18859,9 +19055,9 @@ class VPFMulOperation(_rt.ValueView, spec=_op_intr_vp_fmul):
 
 
 def intr_vp_fmul(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -18894,6 +19090,7 @@ class VPFMulAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op1, _Op2, _Op3, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fmuladd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFMulAddOperationBuilder) -> None: ...
@@ -18902,19 +19099,19 @@ class VPFMulAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op1, _Op2, _Op3, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def op1(self: VPFMulAddOperationBuilder[_Res, _rt.Unset, _Op2, _Op3, _Mask, _Evl], op1: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulAddOperationBuilder[_Res, _rt.Set, _Op2, _Op3, _Mask, _Evl]:
+    def op1(self: VPFMulAddOperationBuilder[_Res, _rt.Unset, _Op2, _Op3, _Mask, _Evl], op1: _rt.Operand[_rt.VectorKind]) -> VPFMulAddOperationBuilder[_Res, _rt.Set, _Op2, _Op3, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op1", op1)
 
-    def op2(self: VPFMulAddOperationBuilder[_Res, _Op1, _rt.Unset, _Op3, _Mask, _Evl], op2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _rt.Set, _Op3, _Mask, _Evl]:
+    def op2(self: VPFMulAddOperationBuilder[_Res, _Op1, _rt.Unset, _Op3, _Mask, _Evl], op2: _rt.Operand[_rt.VectorKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _rt.Set, _Op3, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op2", op2)
 
-    def op3(self: VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _rt.Unset, _Mask, _Evl], op3: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _rt.Set, _Mask, _Evl]:
+    def op3(self: VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _rt.Unset, _Mask, _Evl], op3: _rt.Operand[_rt.VectorKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op3", op3)
 
-    def mask(self: VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Set, _Evl]:
+    def mask(self: VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFMulAddOperationBuilder[_Res, _Op1, _Op2, _Op3, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -18969,10 +19166,10 @@ class VPFMulAddOperation(_rt.ValueView, spec=_op_intr_vp_fmuladd):
 
 
 def intr_vp_fmuladd(
-    op1: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    op2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    op3: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    op1: _rt.Operand[_rt.VectorKind],
+    op2: _rt.Operand[_rt.VectorKind],
+    op3: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19003,6 +19200,7 @@ class VPFNegOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op, _Mask, _Evl], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fneg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFNegOperationBuilder) -> None: ...
@@ -19011,11 +19209,11 @@ class VPFNegOperationBuilder(_rt.Builder, _t.Generic[_Res, _Op, _Mask, _Evl], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def op(self: VPFNegOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], op: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFNegOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def op(self: VPFNegOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], op: _rt.Operand[_rt.VectorKind]) -> VPFNegOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("op", op)
 
-    def mask(self: VPFNegOperationBuilder[_Res, _Op, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFNegOperationBuilder[_Res, _Op, _rt.Set, _Evl]:
+    def mask(self: VPFNegOperationBuilder[_Res, _Op, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFNegOperationBuilder[_Res, _Op, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19062,8 +19260,8 @@ class VPFNegOperation(_rt.ValueView, spec=_op_intr_vp_fneg):
 
 
 def intr_vp_fneg(
-    op: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    op: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19094,6 +19292,7 @@ class VPFPExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fpext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFPExtOperationBuilder) -> None: ...
@@ -19102,11 +19301,11 @@ class VPFPExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPFPExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPFPExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPFPExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("src", src)
 
-    def mask(self: VPFPExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPFPExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFPExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19153,8 +19352,8 @@ class VPFPExtOperation(_rt.ValueView, spec=_op_intr_vp_fpext):
 
 
 def intr_vp_fpext(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19185,6 +19384,7 @@ class VPFPToSIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fptosi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFPToSIOperationBuilder) -> None: ...
@@ -19193,11 +19393,11 @@ class VPFPToSIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPFPToSIOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPToSIOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPFPToSIOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPFPToSIOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("src", src)
 
-    def mask(self: VPFPToSIOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPToSIOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPFPToSIOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFPToSIOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19244,8 +19444,8 @@ class VPFPToSIOperation(_rt.ValueView, spec=_op_intr_vp_fptosi):
 
 
 def intr_vp_fptosi(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19276,6 +19476,7 @@ class VPFPToUIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fptoui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFPToUIOperationBuilder) -> None: ...
@@ -19284,11 +19485,11 @@ class VPFPToUIOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPFPToUIOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPToUIOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPFPToUIOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPFPToUIOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("src", src)
 
-    def mask(self: VPFPToUIOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPToUIOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPFPToUIOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFPToUIOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19335,8 +19536,8 @@ class VPFPToUIOperation(_rt.ValueView, spec=_op_intr_vp_fptoui):
 
 
 def intr_vp_fptoui(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19367,6 +19568,7 @@ class VPFPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl]
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fptrunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFPTruncOperationBuilder) -> None: ...
@@ -19375,11 +19577,11 @@ class VPFPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPFPTruncOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPTruncOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPFPTruncOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPFPTruncOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("src", src)
 
-    def mask(self: VPFPTruncOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFPTruncOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPFPTruncOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFPTruncOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19426,8 +19628,8 @@ class VPFPTruncOperation(_rt.ValueView, spec=_op_intr_vp_fptrunc):
 
 
 def intr_vp_fptrunc(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19459,6 +19661,7 @@ class VPFRemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.frem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFRemOperationBuilder) -> None: ...
@@ -19467,15 +19670,15 @@ class VPFRemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPFRemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFRemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPFRemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPFRemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPFRemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFRemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPFRemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPFRemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPFRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPFRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19526,9 +19729,9 @@ class VPFRemOperation(_rt.ValueView, spec=_op_intr_vp_frem):
 
 
 def intr_vp_frem(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19560,6 +19763,7 @@ class VPFSubOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.fsub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPFSubOperationBuilder) -> None: ...
@@ -19568,15 +19772,15 @@ class VPFSubOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPFSubOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFSubOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPFSubOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPFSubOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPFSubOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFSubOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPFSubOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPFSubOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPFSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPFSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPFSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPFSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19627,9 +19831,9 @@ class VPFSubOperation(_rt.ValueView, spec=_op_intr_vp_fsub):
 
 
 def intr_vp_fsub(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19660,6 +19864,7 @@ class VPIntToPtrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.inttoptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPIntToPtrOperationBuilder) -> None: ...
@@ -19668,11 +19873,11 @@ class VPIntToPtrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPIntToPtrOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPIntToPtrOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPIntToPtrOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPIntToPtrOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPIntToPtrOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPIntToPtrOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPIntToPtrOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPIntToPtrOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19719,8 +19924,8 @@ class VPIntToPtrOperation(_rt.ValueView, spec=_op_intr_vp_inttoptr):
 
 
 def intr_vp_inttoptr(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19750,6 +19955,7 @@ class VPLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Mask, _Evl], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPLoadOperationBuilder) -> None: ...
@@ -19762,7 +19968,7 @@ class VPLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Mask, _Evl], s
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: VPLoadOperationBuilder[_Res, _Ptr, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPLoadOperationBuilder[_Res, _Ptr, _rt.Set, _Evl]:
+    def mask(self: VPLoadOperationBuilder[_Res, _Ptr, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPLoadOperationBuilder[_Res, _Ptr, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19810,7 +20016,7 @@ class VPLoadOperation(_rt.ValueView, spec=_op_intr_vp_load):
 
 def intr_vp_load(
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19842,6 +20048,7 @@ class VPLShrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.lshr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPLShrOperationBuilder) -> None: ...
@@ -19850,15 +20057,15 @@ class VPLShrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPLShrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPLShrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPLShrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPLShrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPLShrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPLShrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPLShrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPLShrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPLShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPLShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPLShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPLShrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -19909,9 +20116,9 @@ class VPLShrOperation(_rt.ValueView, spec=_op_intr_vp_lshr):
 
 
 def intr_vp_lshr(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -19943,6 +20150,7 @@ class VPMergeMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Cond, _TrueVal, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.merge"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPMergeMinOperationBuilder) -> None: ...
@@ -19951,15 +20159,15 @@ class VPMergeMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Cond, _TrueVal, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def cond(self: VPMergeMinOperationBuilder[_Res, _rt.Unset, _TrueVal, _FalseVal, _Evl], cond: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMergeMinOperationBuilder[_Res, _rt.Set, _TrueVal, _FalseVal, _Evl]:
+    def cond(self: VPMergeMinOperationBuilder[_Res, _rt.Unset, _TrueVal, _FalseVal, _Evl], cond: _rt.Operand[_rt.VectorKind]) -> VPMergeMinOperationBuilder[_Res, _rt.Set, _TrueVal, _FalseVal, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("cond", cond)
 
-    def true_val(self: VPMergeMinOperationBuilder[_Res, _Cond, _rt.Unset, _FalseVal, _Evl], true_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMergeMinOperationBuilder[_Res, _Cond, _rt.Set, _FalseVal, _Evl]:
+    def true_val(self: VPMergeMinOperationBuilder[_Res, _Cond, _rt.Unset, _FalseVal, _Evl], true_val: _rt.Operand[_rt.VectorKind]) -> VPMergeMinOperationBuilder[_Res, _Cond, _rt.Set, _FalseVal, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("true_val", true_val)
 
-    def false_val(self: VPMergeMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Unset, _Evl], false_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMergeMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Set, _Evl]:
+    def false_val(self: VPMergeMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Unset, _Evl], false_val: _rt.Operand[_rt.VectorKind]) -> VPMergeMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("false_val", false_val)
 
@@ -20010,9 +20218,9 @@ class VPMergeMinOperation(_rt.ValueView, spec=_op_intr_vp_merge):
 
 
 def intr_vp_merge(
-    cond: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    true_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    false_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    cond: _rt.Operand[_rt.VectorKind],
+    true_val: _rt.Operand[_rt.VectorKind],
+    false_val: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20044,6 +20252,7 @@ class VPMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPMulOperationBuilder) -> None: ...
@@ -20052,15 +20261,15 @@ class VPMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPMulOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMulOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPMulOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPMulOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPMulOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMulOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPMulOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPMulOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPMulOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20111,9 +20320,9 @@ class VPMulOperation(_rt.ValueView, spec=_op_intr_vp_mul):
 
 
 def intr_vp_mul(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20145,6 +20354,7 @@ class VPOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Evl
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPOrOperationBuilder) -> None: ...
@@ -20153,15 +20363,15 @@ class VPOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Evl
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPOrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPOrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPOrOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPOrOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPOrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPOrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPOrOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPOrOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPOrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPOrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPOrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPOrOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20212,9 +20422,9 @@ class VPOrOperation(_rt.ValueView, spec=_op_intr_vp_or):
 
 
 def intr_vp_or(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20245,6 +20455,7 @@ class VPPtrToIntOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.ptrtoint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPPtrToIntOperationBuilder) -> None: ...
@@ -20253,11 +20464,11 @@ class VPPtrToIntOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPPtrToIntOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPPtrToIntOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPPtrToIntOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPPtrToIntOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("src", src)
 
-    def mask(self: VPPtrToIntOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPPtrToIntOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPPtrToIntOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPPtrToIntOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20304,8 +20515,8 @@ class VPPtrToIntOperation(_rt.ValueView, spec=_op_intr_vp_ptrtoint):
 
 
 def intr_vp_ptrtoint(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20337,6 +20548,7 @@ class VPReduceAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceAddOperationBuilder) -> None: ...
@@ -20349,11 +20561,11 @@ class VPReduceAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceAddOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceAddOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceAddOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceAddOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20405,8 +20617,8 @@ class VPReduceAddOperation(_rt.ValueView, spec=_op_intr_vp_reduce_add):
 
 def intr_vp_reduce_add(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20438,6 +20650,7 @@ class VPReduceAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceAndOperationBuilder) -> None: ...
@@ -20450,11 +20663,11 @@ class VPReduceAndOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceAndOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceAndOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceAndOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceAndOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceAndOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceAndOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceAndOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceAndOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20506,8 +20719,8 @@ class VPReduceAndOperation(_rt.ValueView, spec=_op_intr_vp_reduce_and):
 
 def intr_vp_reduce_and(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20539,6 +20752,7 @@ class VPReduceFAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceFAddOperationBuilder) -> None: ...
@@ -20551,11 +20765,11 @@ class VPReduceFAddOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: floating-point."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceFAddOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFAddOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceFAddOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceFAddOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("val", val)
 
-    def mask(self: VPReduceFAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceFAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceFAddOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20607,8 +20821,8 @@ class VPReduceFAddOperation(_rt.ValueView, spec=_op_intr_vp_reduce_fadd):
 
 def intr_vp_reduce_fadd(
     satrt_value: _rt.Operand[_rt.FloatKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20640,6 +20854,7 @@ class VPReduceFMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceFMaxOperationBuilder) -> None: ...
@@ -20652,11 +20867,11 @@ class VPReduceFMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: floating-point."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("val", val)
 
-    def mask(self: VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceFMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20708,8 +20923,8 @@ class VPReduceFMaxOperation(_rt.ValueView, spec=_op_intr_vp_reduce_fmax):
 
 def intr_vp_reduce_fmax(
     satrt_value: _rt.Operand[_rt.FloatKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20741,6 +20956,7 @@ class VPReduceFMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.fmin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceFMinOperationBuilder) -> None: ...
@@ -20753,11 +20969,11 @@ class VPReduceFMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: floating-point."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceFMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceFMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceFMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("val", val)
 
-    def mask(self: VPReduceFMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceFMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceFMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20809,8 +21025,8 @@ class VPReduceFMinOperation(_rt.ValueView, spec=_op_intr_vp_reduce_fmin):
 
 def intr_vp_reduce_fmin(
     satrt_value: _rt.Operand[_rt.FloatKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20842,6 +21058,7 @@ class VPReduceFMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.fmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceFMulOperationBuilder) -> None: ...
@@ -20854,11 +21071,11 @@ class VPReduceFMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: floating-point."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceFMulOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMulOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceFMulOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceFMulOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of floating-point."""
         return self._set("val", val)
 
-    def mask(self: VPReduceFMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceFMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceFMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceFMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -20910,8 +21127,8 @@ class VPReduceFMulOperation(_rt.ValueView, spec=_op_intr_vp_reduce_fmul):
 
 def intr_vp_reduce_fmul(
     satrt_value: _rt.Operand[_rt.FloatKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -20943,6 +21160,7 @@ class VPReduceMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceMulOperationBuilder) -> None: ...
@@ -20955,11 +21173,11 @@ class VPReduceMulOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceMulOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceMulOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceMulOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceMulOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceMulOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21011,8 +21229,8 @@ class VPReduceMulOperation(_rt.ValueView, spec=_op_intr_vp_reduce_mul):
 
 def intr_vp_reduce_mul(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21044,6 +21262,7 @@ class VPReduceOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Val
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceOrOperationBuilder) -> None: ...
@@ -21056,11 +21275,11 @@ class VPReduceOrOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Val
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceOrOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceOrOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceOrOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceOrOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceOrOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceOrOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceOrOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceOrOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21112,8 +21331,8 @@ class VPReduceOrOperation(_rt.ValueView, spec=_op_intr_vp_reduce_or):
 
 def intr_vp_reduce_or(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21145,6 +21364,7 @@ class VPReduceSMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceSMaxOperationBuilder) -> None: ...
@@ -21157,11 +21377,11 @@ class VPReduceSMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceSMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21213,8 +21433,8 @@ class VPReduceSMaxOperation(_rt.ValueView, spec=_op_intr_vp_reduce_smax):
 
 def intr_vp_reduce_smax(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21246,6 +21466,7 @@ class VPReduceSMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.smin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceSMinOperationBuilder) -> None: ...
@@ -21258,11 +21479,11 @@ class VPReduceSMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceSMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceSMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceSMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceSMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceSMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceSMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceSMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceSMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21314,8 +21535,8 @@ class VPReduceSMinOperation(_rt.ValueView, spec=_op_intr_vp_reduce_smin):
 
 def intr_vp_reduce_smin(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21347,6 +21568,7 @@ class VPReduceUMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.umax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceUMaxOperationBuilder) -> None: ...
@@ -21359,11 +21581,11 @@ class VPReduceUMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceUMaxOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21415,8 +21637,8 @@ class VPReduceUMaxOperation(_rt.ValueView, spec=_op_intr_vp_reduce_umax):
 
 def intr_vp_reduce_umax(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21448,6 +21670,7 @@ class VPReduceUMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceUMinOperationBuilder) -> None: ...
@@ -21460,11 +21683,11 @@ class VPReduceUMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _V
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceUMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceUMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceUMinOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceUMinOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceUMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceUMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceUMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceUMinOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21516,8 +21739,8 @@ class VPReduceUMinOperation(_rt.ValueView, spec=_op_intr_vp_reduce_umin):
 
 def intr_vp_reduce_umin(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21549,6 +21772,7 @@ class VPReduceXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.reduce.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPReduceXorOperationBuilder) -> None: ...
@@ -21561,11 +21785,11 @@ class VPReduceXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _SatrtValue, _Va
         """Required operand: signless integer."""
         return self._set("satrt_value", satrt_value)
 
-    def val(self: VPReduceXorOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceXorOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
+    def val(self: VPReduceXorOperationBuilder[_Res, _SatrtValue, _rt.Unset, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPReduceXorOperationBuilder[_Res, _SatrtValue, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("val", val)
 
-    def mask(self: VPReduceXorOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPReduceXorOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
+    def mask(self: VPReduceXorOperationBuilder[_Res, _SatrtValue, _Val, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPReduceXorOperationBuilder[_Res, _SatrtValue, _Val, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21617,8 +21841,8 @@ class VPReduceXorOperation(_rt.ValueView, spec=_op_intr_vp_reduce_xor):
 
 def intr_vp_reduce_xor(
     satrt_value: _rt.Operand[_rt.IntegerKind],
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21650,6 +21874,7 @@ class VPSDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.sdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSDivOperationBuilder) -> None: ...
@@ -21658,15 +21883,15 @@ class VPSDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPSDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPSDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPSDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPSDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPSDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPSDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPSDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPSDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21717,9 +21942,9 @@ class VPSDivOperation(_rt.ValueView, spec=_op_intr_vp_sdiv):
 
 
 def intr_vp_sdiv(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21751,6 +21976,7 @@ class VPSelectMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Cond, _TrueVal,
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSelectMinOperationBuilder) -> None: ...
@@ -21759,15 +21985,15 @@ class VPSelectMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Cond, _TrueVal,
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def cond(self: VPSelectMinOperationBuilder[_Res, _rt.Unset, _TrueVal, _FalseVal, _Evl], cond: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSelectMinOperationBuilder[_Res, _rt.Set, _TrueVal, _FalseVal, _Evl]:
+    def cond(self: VPSelectMinOperationBuilder[_Res, _rt.Unset, _TrueVal, _FalseVal, _Evl], cond: _rt.Operand[_rt.VectorKind]) -> VPSelectMinOperationBuilder[_Res, _rt.Set, _TrueVal, _FalseVal, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("cond", cond)
 
-    def true_val(self: VPSelectMinOperationBuilder[_Res, _Cond, _rt.Unset, _FalseVal, _Evl], true_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSelectMinOperationBuilder[_Res, _Cond, _rt.Set, _FalseVal, _Evl]:
+    def true_val(self: VPSelectMinOperationBuilder[_Res, _Cond, _rt.Unset, _FalseVal, _Evl], true_val: _rt.Operand[_rt.VectorKind]) -> VPSelectMinOperationBuilder[_Res, _Cond, _rt.Set, _FalseVal, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("true_val", true_val)
 
-    def false_val(self: VPSelectMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Unset, _Evl], false_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSelectMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Set, _Evl]:
+    def false_val(self: VPSelectMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Unset, _Evl], false_val: _rt.Operand[_rt.VectorKind]) -> VPSelectMinOperationBuilder[_Res, _Cond, _TrueVal, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("false_val", false_val)
 
@@ -21818,9 +22044,9 @@ class VPSelectMinOperation(_rt.ValueView, spec=_op_intr_vp_select):
 
 
 def intr_vp_select(
-    cond: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    true_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    false_val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    cond: _rt.Operand[_rt.VectorKind],
+    true_val: _rt.Operand[_rt.VectorKind],
+    false_val: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21851,6 +22077,7 @@ class VPSExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.sext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSExtOperationBuilder) -> None: ...
@@ -21859,11 +22086,11 @@ class VPSExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPSExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPSExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPSExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPSExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPSExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -21910,8 +22137,8 @@ class VPSExtOperation(_rt.ValueView, spec=_op_intr_vp_sext):
 
 
 def intr_vp_sext(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -21943,6 +22170,7 @@ class VPShlOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.shl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPShlOperationBuilder) -> None: ...
@@ -21951,15 +22179,15 @@ class VPShlOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPShlOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPShlOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPShlOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPShlOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPShlOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPShlOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPShlOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPShlOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPShlOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPShlOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPShlOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPShlOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22010,9 +22238,9 @@ class VPShlOperation(_rt.ValueView, spec=_op_intr_vp_shl):
 
 
 def intr_vp_shl(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22043,6 +22271,7 @@ class VPSIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.sitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSIToFPOperationBuilder) -> None: ...
@@ -22051,11 +22280,11 @@ class VPSIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPSIToFPOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSIToFPOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPSIToFPOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPSIToFPOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPSIToFPOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSIToFPOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPSIToFPOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSIToFPOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22102,8 +22331,8 @@ class VPSIToFPOperation(_rt.ValueView, spec=_op_intr_vp_sitofp):
 
 
 def intr_vp_sitofp(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22136,6 +22365,7 @@ class VPSMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSMaxOperationBuilder) -> None: ...
@@ -22144,15 +22374,15 @@ class VPSMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPSMaxOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMaxOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPSMaxOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPSMaxOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPSMaxOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMaxOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPSMaxOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPSMaxOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPSMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPSMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22203,9 +22433,9 @@ class VPSMaxOperation(_rt.ValueView, spec=_op_intr_vp_smax):
 
 
 def intr_vp_smax(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22238,6 +22468,7 @@ class VPSMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.smin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSMinOperationBuilder) -> None: ...
@@ -22246,15 +22477,15 @@ class VPSMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPSMinOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMinOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPSMinOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPSMinOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPSMinOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMinOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPSMinOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPSMinOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPSMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPSMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22305,9 +22536,9 @@ class VPSMinOperation(_rt.ValueView, spec=_op_intr_vp_smin):
 
 
 def intr_vp_smin(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22339,6 +22570,7 @@ class VPSRemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.srem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSRemOperationBuilder) -> None: ...
@@ -22347,15 +22579,15 @@ class VPSRemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPSRemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSRemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPSRemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPSRemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPSRemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSRemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPSRemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPSRemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPSRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPSRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSRemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22406,9 +22638,9 @@ class VPSRemOperation(_rt.ValueView, spec=_op_intr_vp_srem):
 
 
 def intr_vp_srem(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22438,11 +22670,12 @@ class VPStoreOperationBuilder(_rt.Builder, _t.Generic[_Val, _Ptr, _Mask, _Evl], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPStoreOperationBuilder) -> None: ...
 
-    def val(self: VPStoreOperationBuilder[_rt.Unset, _Ptr, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPStoreOperationBuilder[_rt.Set, _Ptr, _Mask, _Evl]:
+    def val(self: VPStoreOperationBuilder[_rt.Unset, _Ptr, _Mask, _Evl], val: _rt.Operand[_rt.VectorKind]) -> VPStoreOperationBuilder[_rt.Set, _Ptr, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("val", val)
 
@@ -22450,7 +22683,7 @@ class VPStoreOperationBuilder(_rt.Builder, _t.Generic[_Val, _Ptr, _Mask, _Evl], 
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: VPStoreOperationBuilder[_Val, _Ptr, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPStoreOperationBuilder[_Val, _Ptr, _rt.Set, _Evl]:
+    def mask(self: VPStoreOperationBuilder[_Val, _Ptr, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPStoreOperationBuilder[_Val, _Ptr, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22497,9 +22730,9 @@ class VPStoreOperation(_rt.View, spec=_op_intr_vp_store):
 
 
 def intr_vp_store(
-    val: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    val: _rt.Operand[_rt.VectorKind],
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     *,
     loc: _ir.Location | None = None,
@@ -22530,6 +22763,7 @@ class VPSubOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPSubOperationBuilder) -> None: ...
@@ -22538,15 +22772,15 @@ class VPSubOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPSubOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSubOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPSubOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPSubOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPSubOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSubOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPSubOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPSubOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPSubOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22597,9 +22831,9 @@ class VPSubOperation(_rt.ValueView, spec=_op_intr_vp_sub):
 
 
 def intr_vp_sub(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22630,6 +22864,7 @@ class VPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPTruncOperationBuilder) -> None: ...
@@ -22638,11 +22873,11 @@ class VPTruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPTruncOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPTruncOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPTruncOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPTruncOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPTruncOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPTruncOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPTruncOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPTruncOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22689,8 +22924,8 @@ class VPTruncOperation(_rt.ValueView, spec=_op_intr_vp_trunc):
 
 
 def intr_vp_trunc(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22722,6 +22957,7 @@ class VPUDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.udiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPUDivOperationBuilder) -> None: ...
@@ -22730,15 +22966,15 @@ class VPUDivOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPUDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPUDivOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPUDivOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPUDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPUDivOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPUDivOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPUDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPUDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPUDivOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22789,9 +23025,9 @@ class VPUDivOperation(_rt.ValueView, spec=_op_intr_vp_udiv):
 
 
 def intr_vp_udiv(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22822,6 +23058,7 @@ class VPUIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.uitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPUIToFPOperationBuilder) -> None: ...
@@ -22830,11 +23067,11 @@ class VPUIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPUIToFPOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUIToFPOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPUIToFPOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPUIToFPOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPUIToFPOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUIToFPOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPUIToFPOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPUIToFPOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22881,8 +23118,8 @@ class VPUIToFPOperation(_rt.ValueView, spec=_op_intr_vp_uitofp):
 
 
 def intr_vp_uitofp(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -22915,6 +23152,7 @@ class VPUMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.umax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPUMaxOperationBuilder) -> None: ...
@@ -22923,15 +23161,15 @@ class VPUMaxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPUMaxOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMaxOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPUMaxOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPUMaxOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPUMaxOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMaxOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPUMaxOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPUMaxOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPUMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPUMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPUMaxOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -22982,9 +23220,9 @@ class VPUMaxOperation(_rt.ValueView, spec=_op_intr_vp_umax):
 
 
 def intr_vp_umax(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -23017,6 +23255,7 @@ class VPUMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPUMinOperationBuilder) -> None: ...
@@ -23025,15 +23264,15 @@ class VPUMinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPUMinOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMinOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPUMinOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPUMinOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPUMinOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMinOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPUMinOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPUMinOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPUMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPUMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPUMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPUMinOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -23084,9 +23323,9 @@ class VPUMinOperation(_rt.ValueView, spec=_op_intr_vp_umin):
 
 
 def intr_vp_umin(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -23118,6 +23357,7 @@ class VPURemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.urem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPURemOperationBuilder) -> None: ...
@@ -23126,15 +23366,15 @@ class VPURemOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _E
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPURemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPURemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPURemOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPURemOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPURemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPURemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPURemOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPURemOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPURemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPURemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPURemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPURemOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -23185,9 +23425,9 @@ class VPURemOperation(_rt.ValueView, spec=_op_intr_vp_urem):
 
 
 def intr_vp_urem(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -23219,6 +23459,7 @@ class VPXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPXorOperationBuilder) -> None: ...
@@ -23227,15 +23468,15 @@ class VPXorOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _Mask, _Ev
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def lhs(self: VPXorOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPXorOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
+    def lhs(self: VPXorOperationBuilder[_Res, _rt.Unset, _Rhs, _Mask, _Evl], lhs: _rt.Operand[_rt.VectorKind]) -> VPXorOperationBuilder[_Res, _rt.Set, _Rhs, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: VPXorOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPXorOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
+    def rhs(self: VPXorOperationBuilder[_Res, _Lhs, _rt.Unset, _Mask, _Evl], rhs: _rt.Operand[_rt.VectorKind]) -> VPXorOperationBuilder[_Res, _Lhs, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
-    def mask(self: VPXorOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPXorOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
+    def mask(self: VPXorOperationBuilder[_Res, _Lhs, _Rhs, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPXorOperationBuilder[_Res, _Lhs, _Rhs, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -23286,9 +23527,9 @@ class VPXorOperation(_rt.ValueView, spec=_op_intr_vp_xor):
 
 
 def intr_vp_xor(
-    lhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.VectorKind],
+    rhs: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -23319,6 +23560,7 @@ class VPZExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vp.zext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VPZExtOperationBuilder) -> None: ...
@@ -23327,11 +23569,11 @@ class VPZExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Mask, _Evl], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: VPZExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPZExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
+    def src(self: VPZExtOperationBuilder[_Res, _rt.Unset, _Mask, _Evl], src: _rt.Operand[_rt.VectorKind]) -> VPZExtOperationBuilder[_Res, _rt.Set, _Mask, _Evl]:
         """Required operand: LLVM dialect-compatible vector of signless integer."""
         return self._set("src", src)
 
-    def mask(self: VPZExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> VPZExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
+    def mask(self: VPZExtOperationBuilder[_Res, _Src, _rt.Unset, _Evl], mask: _rt.Operand[_rt.VectorKind]) -> VPZExtOperationBuilder[_Res, _Src, _rt.Set, _Evl]:
         """Required operand: LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("mask", mask)
 
@@ -23378,8 +23620,8 @@ class VPZExtOperation(_rt.ValueView, spec=_op_intr_vp_zext):
 
 
 def intr_vp_zext(
-    src: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    src: _rt.Operand[_rt.VectorKind],
+    mask: _rt.Operand[_rt.VectorKind],
     evl: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
@@ -23406,6 +23648,7 @@ class IntrVscaleOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_intr_vs
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.intr.vscale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntrVscaleOperationBuilder) -> None: ...
@@ -23469,6 +23712,7 @@ class IntToPtrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_int
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.inttoptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntToPtrOperationBuilder) -> None: ...
@@ -23477,7 +23721,7 @@ class IntToPtrOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_int
         """Required result: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("res", res)
 
-    def arg(self: IntToPtrOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> IntToPtrOperationBuilder[_Res, _rt.Set]:
+    def arg(self: IntToPtrOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> IntToPtrOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -23520,7 +23764,7 @@ class IntToPtrOperation(_rt.ValueView, spec=_op_inttoptr):
 
 
 def inttoptr(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     dereferenceable: _ir.Attribute | None = None,
@@ -23562,6 +23806,7 @@ class InvokeOperationBuilder(_rt.Builder, _t.Generic[_CalleeOperands, _NormalDes
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.invoke"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InvokeOperationBuilder) -> None: ...
@@ -23570,19 +23815,19 @@ class InvokeOperationBuilder(_rt.Builder, _t.Generic[_CalleeOperands, _NormalDes
         """Optional result: LLVM dialect-compatible type."""
         return self._set("result", result)
 
-    def callee_operands(self: InvokeOperationBuilder[_rt.Unset, _NormalDestOperands, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest], callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> InvokeOperationBuilder[_rt.Set, _NormalDestOperands, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest]:
+    def callee_operands(self: InvokeOperationBuilder[_rt.Unset, _NormalDestOperands, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest], callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> InvokeOperationBuilder[_rt.Set, _NormalDestOperands, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("callee_operands", callee_operands)
 
-    def normal_dest_operands(self: InvokeOperationBuilder[_CalleeOperands, _rt.Unset, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest], normal_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> InvokeOperationBuilder[_CalleeOperands, _rt.Set, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest]:
+    def normal_dest_operands(self: InvokeOperationBuilder[_CalleeOperands, _rt.Unset, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest], normal_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> InvokeOperationBuilder[_CalleeOperands, _rt.Set, _UnwindDestOperands, _OpBundleOperands, _NormalDest, _UnwindDest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("normal_dest_operands", normal_dest_operands)
 
-    def unwind_dest_operands(self: InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _rt.Unset, _OpBundleOperands, _NormalDest, _UnwindDest], unwind_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _rt.Set, _OpBundleOperands, _NormalDest, _UnwindDest]:
+    def unwind_dest_operands(self: InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _rt.Unset, _OpBundleOperands, _NormalDest, _UnwindDest], unwind_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _rt.Set, _OpBundleOperands, _NormalDest, _UnwindDest]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("unwind_dest_operands", unwind_dest_operands)
 
-    def op_bundle_operands(self: InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _UnwindDestOperands, _rt.Unset, _NormalDest, _UnwindDest], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]]) -> InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _UnwindDestOperands, _rt.Set, _NormalDest, _UnwindDest]:
+    def op_bundle_operands(self: InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _UnwindDestOperands, _rt.Unset, _NormalDest, _UnwindDest], op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]]) -> InvokeOperationBuilder[_CalleeOperands, _NormalDestOperands, _UnwindDestOperands, _rt.Set, _NormalDest, _UnwindDest]:
         """Required operand: a list of lists, each LLVM dialect-compatible type."""
         return self._set("op_bundle_operands", op_bundle_operands)
 
@@ -23701,10 +23946,10 @@ class InvokeOperation(_rt.View, spec=_op_invoke):
 
 
 def invoke(
-    callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    normal_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    unwind_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]],
+    callee_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    normal_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    unwind_dest_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    op_bundle_operands: _t.Sequence[_t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]],
     *,
     normal_dest: _ir.Block,
     unwind_dest: _ir.Block,
@@ -23742,6 +23987,7 @@ class LandingpadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.landingpad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LandingpadOperationBuilder) -> None: ...
@@ -23750,7 +23996,7 @@ class LandingpadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Operand0], spec=
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def operand_0(self: LandingpadOperationBuilder[_Res, _rt.Unset], operand_0: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> LandingpadOperationBuilder[_Res, _rt.Set]:
+    def operand_0(self: LandingpadOperationBuilder[_Res, _rt.Unset], operand_0: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> LandingpadOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_0", operand_0)
 
@@ -23793,7 +24039,7 @@ class LandingpadOperation(_rt.ValueView, spec=_op_landingpad):
 
 
 def landingpad(
-    operand_0: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_0: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     cleanup: _b.bool | _ir.Attribute | None = None,
@@ -23821,6 +24067,7 @@ class LinkerOptionsOperationBuilder(_rt.Builder, _t.Generic[_Options], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.linker_options"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LinkerOptionsOperationBuilder) -> None: ...
@@ -23895,6 +24142,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr], spec=_op_load):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -24077,6 +24325,7 @@ class LShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lshr):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.lshr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LShrOperationBuilder) -> None: ...
@@ -24085,11 +24334,11 @@ class LShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lshr):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: LShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> LShrOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: LShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> LShrOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: LShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> LShrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: LShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> LShrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -24136,14 +24385,14 @@ class LShrOperation(_rt.ValueView[_Kind_co], spec=_op_lshr):
 
 
 def lshr(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.lshr`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmlshr-llvmlshrop
@@ -24166,6 +24415,7 @@ class AddressOfOperationBuilder(_rt.Builder, _t.Generic[_Res, _GlobalName], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.addressof"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressOfOperationBuilder) -> None: ...
@@ -24244,6 +24494,7 @@ class AliasOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _AliasType, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.alias"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AliasOperationBuilder) -> None: ...
@@ -24369,6 +24620,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Res, _Value], spec=_op_m
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -24455,6 +24707,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _GlobalType, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -24663,6 +24916,7 @@ class GlobalCtorsOperationBuilder(_rt.Builder, _t.Generic[_Ctors, _Priorities, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.global_ctors"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalCtorsOperationBuilder) -> None: ...
@@ -24745,6 +24999,7 @@ class GlobalDtorsOperationBuilder(_rt.Builder, _t.Generic[_Dtors, _Priorities, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.global_dtors"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalDtorsOperationBuilder) -> None: ...
@@ -24833,6 +25088,7 @@ class IFuncOperationBuilder(_rt.Builder, _t.Generic[_SymName, _IFuncType, _Resol
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.ifunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IFuncOperationBuilder) -> None: ...
@@ -24966,6 +25222,7 @@ class NoneTokenOperationBuilder(_rt.Builder, spec=_op_mlir_none):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.none"]
 
     def res(self, res: _ir.Type | None) -> _t.Self:
         """Inferred result: LLVM token type."""
@@ -25024,6 +25281,7 @@ class PoisonOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_mlir_poison
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.poison"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoisonOperationBuilder) -> None: ...
@@ -25085,6 +25343,7 @@ class UndefOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_mlir_undef):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.undef"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UndefOperationBuilder) -> None: ...
@@ -25146,6 +25405,7 @@ class ZeroOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_mlir_zero):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mlir.zero"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZeroOperationBuilder) -> None: ...
@@ -25208,6 +25468,7 @@ class ModuleFlagsOperationBuilder(_rt.Builder, _t.Generic[_Flags], spec=_op_modu
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.module_flags"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModuleFlagsOperationBuilder) -> None: ...
@@ -25273,6 +25534,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -25281,11 +25543,11 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> MulOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> MulOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> MulOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> MulOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -25332,14 +25594,14 @@ class MulOperation(_rt.ValueView[_Kind_co], spec=_op_mul):
 
 
 def mul(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.mul`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmmul-llvmmulop
@@ -25365,6 +25627,7 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
@@ -25373,11 +25636,11 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: OrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> OrOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: OrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> OrOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: OrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> OrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: OrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> OrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -25424,14 +25687,14 @@ class OrOperation(_rt.ValueView[_Kind_co], spec=_op_or_):
 
 
 def or_(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     is_disjoint: _b.bool | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.or`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmor-llvmorop
@@ -25454,6 +25717,7 @@ class PtrToIntOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ptr
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.ptrtoint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrToIntOperationBuilder) -> None: ...
@@ -25462,7 +25726,7 @@ class PtrToIntOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ptr
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: PtrToIntOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> PtrToIntOperationBuilder[_Res, _rt.Set]:
+    def arg(self: PtrToIntOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind]) -> PtrToIntOperationBuilder[_Res, _rt.Set]:
         """Required operand: LLVM pointer type or LLVM dialect-compatible vector of LLVM pointer type."""
         return self._set("arg", arg)
 
@@ -25497,7 +25761,7 @@ class PtrToIntOperation(_rt.ValueView, spec=_op_ptrtoint):
 
 
 def ptrtoint(
-    arg: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -25524,11 +25788,12 @@ class ResumeOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_resume):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.resume"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResumeOperationBuilder) -> None: ...
 
-    def value(self: ResumeOperationBuilder[_rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ResumeOperationBuilder[_rt.Set]:
+    def value(self: ResumeOperationBuilder[_rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ResumeOperationBuilder[_rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("value", value)
 
@@ -25559,7 +25824,7 @@ class ResumeOperation(_rt.View, spec=_op_resume):
 
 
 def resume(
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -25585,8 +25850,9 @@ class ReturnOperationBuilder(_rt.Builder, spec=_op_return_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.return"]
 
-    def arg(self, arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind] | None) -> _t.Self:
+    def arg(self, arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind] | None) -> _t.Self:
         """Optional operand: LLVM dialect-compatible type."""
         return self._set("arg", arg)
 
@@ -25618,7 +25884,7 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 def return_(
     *,
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind] | None = None,
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReturnOperation:
@@ -25647,6 +25913,7 @@ class SDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sdiv):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.sdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDivOperationBuilder) -> None: ...
@@ -25655,11 +25922,11 @@ class SDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sdiv):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: SDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SDivOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: SDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> SDivOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SDivOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SDivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -25706,14 +25973,14 @@ class SDivOperation(_rt.ValueView[_Kind_co], spec=_op_sdiv):
 
 
 def sdiv(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.sdiv`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsdiv-llvmsdivop
@@ -25740,6 +26007,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -25748,15 +26016,15 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
         """Inferred result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def condition(self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue], condition: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue]:
+    def condition(self: SelectOperationBuilder[_rt.Unset, _TrueValue, _FalseValue], condition: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SelectOperationBuilder[_rt.Set, _TrueValue, _FalseValue]:
         """Required operand: 1-bit signless integer or LLVM dialect-compatible vector of 1-bit signless integer."""
         return self._set("condition", condition)
 
-    def true_value(self: SelectOperationBuilder[_Condition, _rt.Unset, _FalseValue], true_value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> SelectOperationBuilder[_Condition, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _FalseValue]:
+    def true_value(self: SelectOperationBuilder[_Condition, _rt.Unset, _FalseValue], true_value: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> SelectOperationBuilder[_Condition, _rt.Set[_VectorOrIntegerOrFloatKind], _FalseValue]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("true_value", true_value)
 
-    def false_value(self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset], false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set]:
+    def false_value(self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset], false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("false_value", false_value)
 
@@ -25807,15 +26075,15 @@ class SelectOperation(_rt.ValueView[_Kind_co], spec=_op_select):
 
 
 def select(
-    condition: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    true_value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    condition: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    true_value: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     fastmath_flags: FastmathFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `llvm.select`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmselect-llvmselectop
@@ -25838,6 +26106,7 @@ class SExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sext):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.sext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SExtOperationBuilder) -> None: ...
@@ -25846,7 +26115,7 @@ class SExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sext):
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: SExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SExtOperationBuilder[_Res, _rt.Set]:
+    def arg(self: SExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SExtOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -25881,7 +26150,7 @@ class SExtOperation(_rt.ValueView, spec=_op_sext):
 
 
 def sext(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -25912,6 +26181,7 @@ class ShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shl):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.shl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShlOperationBuilder) -> None: ...
@@ -25920,11 +26190,11 @@ class ShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_shl):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: ShlOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> ShlOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: ShlOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> ShlOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ShlOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ShlOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: ShlOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ShlOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -25971,14 +26241,14 @@ class ShlOperation(_rt.ValueView[_Kind_co], spec=_op_shl):
 
 
 def shl(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.shl`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmshl-llvmshlop
@@ -26004,6 +26274,7 @@ class ShuffleVectorOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _Mas
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.shufflevector"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleVectorOperationBuilder) -> None: ...
@@ -26012,11 +26283,11 @@ class ShuffleVectorOperationBuilder(_rt.Builder, _t.Generic[_Res, _V1, _V2, _Mas
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def v1(self: ShuffleVectorOperationBuilder[_Res, _rt.Unset, _V2, _Mask], v1: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> ShuffleVectorOperationBuilder[_Res, _rt.Set, _V2, _Mask]:
+    def v1(self: ShuffleVectorOperationBuilder[_Res, _rt.Unset, _V2, _Mask], v1: _rt.Operand[_rt.VectorKind]) -> ShuffleVectorOperationBuilder[_Res, _rt.Set, _V2, _Mask]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("v1", v1)
 
-    def v2(self: ShuffleVectorOperationBuilder[_Res, _V1, _rt.Unset, _Mask], v2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> ShuffleVectorOperationBuilder[_Res, _V1, _rt.Set, _Mask]:
+    def v2(self: ShuffleVectorOperationBuilder[_Res, _V1, _rt.Unset, _Mask], v2: _rt.Operand[_rt.VectorKind]) -> ShuffleVectorOperationBuilder[_Res, _V1, _rt.Set, _Mask]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("v2", v2)
 
@@ -26063,8 +26334,8 @@ class ShuffleVectorOperation(_rt.ValueView, spec=_op_shufflevector):
 
 
 def shufflevector(
-    v1: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    v2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    v1: _rt.Operand[_rt.VectorKind],
+    v2: _rt.Operand[_rt.VectorKind],
     mask: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
     res: _ir.Type,
     *,
@@ -26093,6 +26364,7 @@ class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sitof
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.sitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SIToFPOperationBuilder) -> None: ...
@@ -26101,7 +26373,7 @@ class SIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sitof
         """Required result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: SIToFPOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SIToFPOperationBuilder[_Res, _rt.Set]:
+    def arg(self: SIToFPOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SIToFPOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -26136,7 +26408,7 @@ class SIToFPOperation(_rt.ValueView, spec=_op_sitofp):
 
 
 def sitofp(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -26166,6 +26438,7 @@ class SRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_srem):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.srem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SRemOperationBuilder) -> None: ...
@@ -26174,11 +26447,11 @@ class SRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_srem):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: SRemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SRemOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: SRemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> SRemOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SRemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SRemOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SRemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SRemOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -26217,13 +26490,13 @@ class SRemOperation(_rt.ValueView[_Kind_co], spec=_op_srem):
 
 
 def srem(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.srem`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsrem-llvmsremop
@@ -26256,6 +26529,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Addr], spec=_op_sto
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
@@ -26420,6 +26694,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -26428,11 +26703,11 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: SubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SubOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: SubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> SubOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: SubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SubOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: SubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SubOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -26479,14 +26754,14 @@ class SubOperation(_rt.ValueView[_Kind_co], spec=_op_sub):
 
 
 def sub(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.sub`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmsub-llvmsubop
@@ -26514,6 +26789,7 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultOperands, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.switch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
@@ -26631,6 +26907,7 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_trunc)
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncOperationBuilder) -> None: ...
@@ -26639,7 +26916,7 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_trunc)
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: TruncOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> TruncOperationBuilder[_Res, _rt.Set]:
+    def arg(self: TruncOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> TruncOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -26682,7 +26959,7 @@ class TruncOperation(_rt.ValueView, spec=_op_trunc):
 
 
 def trunc(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     overflow_flags: IntegerOverflowFlags | _ir.Attribute | None = None,
@@ -26714,6 +26991,7 @@ class UDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_udiv):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.udiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UDivOperationBuilder) -> None: ...
@@ -26722,11 +27000,11 @@ class UDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_udiv):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: UDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> UDivOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: UDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> UDivOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: UDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UDivOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: UDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UDivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -26773,14 +27051,14 @@ class UDivOperation(_rt.ValueView[_Kind_co], spec=_op_udiv):
 
 
 def udiv(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     is_exact: _b.bool | _ir.Attribute | None = None,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.udiv`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmudiv-llvmudivop
@@ -26804,6 +27082,7 @@ class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_uitof
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.uitofp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UIToFPOperationBuilder) -> None: ...
@@ -26812,7 +27091,7 @@ class UIToFPOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_uitof
         """Required result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: UIToFPOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UIToFPOperationBuilder[_Res, _rt.Set]:
+    def arg(self: UIToFPOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UIToFPOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -26855,7 +27134,7 @@ class UIToFPOperation(_rt.ValueView, spec=_op_uitofp):
 
 
 def uitofp(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     non_neg: _b.bool | _ir.Attribute | None = None,
@@ -26882,6 +27161,7 @@ class UnreachableOperationBuilder(_rt.Builder, spec=_op_unreachable):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.unreachable"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnreachableOperation:
         """Insert and verify the op."""
@@ -26934,6 +27214,7 @@ class URemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_urem):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.urem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: URemOperationBuilder) -> None: ...
@@ -26942,11 +27223,11 @@ class URemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_urem):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: URemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> URemOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: URemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> URemOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: URemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> URemOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: URemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> URemOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -26985,13 +27266,13 @@ class URemOperation(_rt.ValueView[_Kind_co], spec=_op_urem):
 
 
 def urem(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.urem`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmurem-llvmuremop
@@ -27014,6 +27295,7 @@ class VaArgOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_va_arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.va_arg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VaArgOperationBuilder) -> None: ...
@@ -27087,6 +27369,7 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...
@@ -27095,11 +27378,11 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
         """Inferred result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def lhs(self: XOrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> XOrOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: XOrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_VectorOrIntegerKind]) -> XOrOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Rhs]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("lhs", lhs)
 
-    def rhs(self: XOrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> XOrOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: XOrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> XOrOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("rhs", rhs)
 
@@ -27138,13 +27421,13 @@ class XOrOperation(_rt.ValueView[_Kind_co], spec=_op_xor):
 
 
 def xor(
-    lhs: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_VectorOrIntegerKind],
+    rhs: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     res: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `llvm.xor`.
 
     https://mlir.llvm.org/docs/Dialects/LLVM/#llvmxor-llvmxorop
@@ -27168,6 +27451,7 @@ class ZExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_zext):
     """
 
     __slots__ = ()
+    _op: _t.Literal["llvm.zext"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ZExtOperationBuilder) -> None: ...
@@ -27176,7 +27460,7 @@ class ZExtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_zext):
         """Required result: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("res", res)
 
-    def arg(self: ZExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ZExtOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ZExtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ZExtOperationBuilder[_Res, _rt.Set]:
         """Required operand: signless integer or LLVM dialect-compatible vector of signless integer."""
         return self._set("arg", arg)
 
@@ -27219,7 +27503,7 @@ class ZExtOperation(_rt.ValueView, spec=_op_zext):
 
 
 def zext(
-    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     non_neg: _b.bool | _ir.Attribute | None = None,

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `math` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -157,7 +157,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _B = _te.TypeVar("_B", covariant=True, default=_rt.Unset[_t.Literal["b"]])
@@ -167,8 +167,8 @@ _Max = _te.TypeVar("_Max", covariant=True, default=_rt.Unset[_t.Literal["max"]])
 _Min = _te.TypeVar("_Min", covariant=True, default=_rt.Unset[_t.Literal["min"]])
 _Operand = _te.TypeVar("_Operand", covariant=True, default=_rt.Unset[_t.Literal["operand"]])
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
-_TensorOrVectorOrFloatOrOtherKind = _t.TypeVar("_TensorOrVectorOrFloatOrOtherKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind)
-_TensorOrVectorOrIndexOrIntegerOrOtherKind = _t.TypeVar("_TensorOrVectorOrIndexOrIntegerOrOtherKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind)
+_TensorOrVectorOrFloatKind = _te.TypeVar("_TensorOrVectorOrFloatKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_TensorOrVectorOrIndexOrIntegerKind = _te.TypeVar("_TensorOrVectorOrIndexOrIntegerKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind, default=_t.Any)
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_bool_like = _rt.Constraint("bool-like", ("or", ("type", "i1"), ("and", ("is", "value_semantics"), ("element", ("type", "i1")))))
 _is_floating_point_like = _rt.Constraint("floating-point-like", ("or", ("is", "float"), ("and", ("is", "value_semantics"), ("element", ("is", "float")))))
@@ -192,6 +192,7 @@ class AbsFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.absf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsFOperationBuilder) -> None: ...
@@ -200,7 +201,7 @@ class AbsFOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AbsFOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AbsFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AbsFOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AbsFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -239,13 +240,13 @@ class AbsFOperation(_rt.ValueView[_Kind_co], spec=_op_absf):
 
 
 def absf(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.absf`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsf-mathabsfop
@@ -269,6 +270,7 @@ class AbsIOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absi):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.absi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsIOperationBuilder) -> None: ...
@@ -277,7 +279,7 @@ class AbsIOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_absi):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def operand(self: AbsIOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> AbsIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind]]:
+    def operand(self: AbsIOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> AbsIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind]]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
 
@@ -308,12 +310,12 @@ class AbsIOperation(_rt.ValueView[_Kind_co], spec=_op_absi):
 
 
 def absi(
-    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `math.absi`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathabsi-mathabsiop
@@ -338,6 +340,7 @@ class AcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.acos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AcosOperationBuilder) -> None: ...
@@ -346,7 +349,7 @@ class AcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acos):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AcosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AcosOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AcosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AcosOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -385,13 +388,13 @@ class AcosOperation(_rt.ValueView[_Kind_co], spec=_op_acos):
 
 
 def acos(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.acos`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacos-mathacosop
@@ -416,6 +419,7 @@ class AcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acosh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.acosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AcoshOperationBuilder) -> None: ...
@@ -424,7 +428,7 @@ class AcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_acosh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AcoshOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AcoshOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AcoshOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AcoshOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -463,13 +467,13 @@ class AcoshOperation(_rt.ValueView[_Kind_co], spec=_op_acosh):
 
 
 def acosh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.acosh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathacosh-mathacoshop
@@ -494,6 +498,7 @@ class AsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.asin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AsinOperationBuilder) -> None: ...
@@ -502,7 +507,7 @@ class AsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asin):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AsinOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AsinOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AsinOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AsinOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -541,13 +546,13 @@ class AsinOperation(_rt.ValueView[_Kind_co], spec=_op_asin):
 
 
 def asin(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.asin`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasin-mathasinop
@@ -572,6 +577,7 @@ class AsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asinh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.asinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AsinhOperationBuilder) -> None: ...
@@ -580,7 +586,7 @@ class AsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_asinh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AsinhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AsinhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AsinhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AsinhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -619,13 +625,13 @@ class AsinhOperation(_rt.ValueView[_Kind_co], spec=_op_asinh):
 
 
 def asinh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.asinh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathasinh-mathasinhop
@@ -650,6 +656,7 @@ class AtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.atan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtanOperationBuilder) -> None: ...
@@ -658,7 +665,7 @@ class AtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atan):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AtanOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AtanOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AtanOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AtanOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -697,13 +704,13 @@ class AtanOperation(_rt.ValueView[_Kind_co], spec=_op_atan):
 
 
 def atan(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.atan`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan-mathatanop
@@ -729,6 +736,7 @@ class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2)
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.atan2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Atan2OperationBuilder) -> None: ...
@@ -737,11 +745,11 @@ class Atan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_atan2)
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: Atan2OperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> Atan2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: Atan2OperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> Atan2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: Atan2OperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> Atan2OperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: Atan2OperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> Atan2OperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -784,14 +792,14 @@ class Atan2Operation(_rt.ValueView[_Kind_co], spec=_op_atan2):
 
 
 def atan2(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.atan2`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatan2-mathatan2op
@@ -816,6 +824,7 @@ class AtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atanh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.atanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtanhOperationBuilder) -> None: ...
@@ -824,7 +833,7 @@ class AtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_atanh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: AtanhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> AtanhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: AtanhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> AtanhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -863,13 +872,13 @@ class AtanhOperation(_rt.ValueView[_Kind_co], spec=_op_atanh):
 
 
 def atanh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.atanh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathatanh-mathatanhop
@@ -894,6 +903,7 @@ class CbrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cbrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.cbrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CbrtOperationBuilder) -> None: ...
@@ -902,7 +912,7 @@ class CbrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cbrt):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: CbrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> CbrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: CbrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> CbrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -941,13 +951,13 @@ class CbrtOperation(_rt.ValueView[_Kind_co], spec=_op_cbrt):
 
 
 def cbrt(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.cbrt`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcbrt-mathcbrtop
@@ -972,6 +982,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ceil):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
@@ -980,7 +991,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ceil):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: CeilOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> CeilOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: CeilOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> CeilOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1019,13 +1030,13 @@ class CeilOperation(_rt.ValueView[_Kind_co], spec=_op_ceil):
 
 
 def ceil(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.ceil`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathceil-mathceilop
@@ -1053,6 +1064,7 @@ class ClampFOperationBuilder(_rt.Builder, _t.Generic[_Value, _Min, _Max], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.clampf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClampFOperationBuilder) -> None: ...
@@ -1061,15 +1073,15 @@ class ClampFOperationBuilder(_rt.Builder, _t.Generic[_Value, _Min, _Max], spec=_
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def value(self: ClampFOperationBuilder[_rt.Unset, _Min, _Max], value: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> ClampFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Min, _Max]:
+    def value(self: ClampFOperationBuilder[_rt.Unset, _Min, _Max], value: _rt.Operand[_TensorOrVectorOrFloatKind]) -> ClampFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Min, _Max]:
         """Required operand: floating-point-like."""
         return self._set("value", value)
 
-    def min(self: ClampFOperationBuilder[_Value, _rt.Unset, _Max], min: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ClampFOperationBuilder[_Value, _rt.Set, _Max]:
+    def min(self: ClampFOperationBuilder[_Value, _rt.Unset, _Max], min: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ClampFOperationBuilder[_Value, _rt.Set, _Max]:
         """Required operand: floating-point-like."""
         return self._set("min", min)
 
-    def max(self: ClampFOperationBuilder[_Value, _Min, _rt.Unset], max: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ClampFOperationBuilder[_Value, _Min, _rt.Set]:
+    def max(self: ClampFOperationBuilder[_Value, _Min, _rt.Unset], max: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> ClampFOperationBuilder[_Value, _Min, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("max", max)
 
@@ -1116,15 +1128,15 @@ class ClampFOperation(_rt.ValueView[_Kind_co], spec=_op_clampf):
 
 
 def clampf(
-    value: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    min: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    max: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_TensorOrVectorOrFloatKind],
+    min: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
+    max: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.clampf`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathclampf-mathclampfop
@@ -1150,6 +1162,7 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cop
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.copysign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopySignOperationBuilder) -> None: ...
@@ -1158,11 +1171,11 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cop
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: CopySignOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> CopySignOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: CopySignOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> CopySignOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: CopySignOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> CopySignOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: CopySignOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> CopySignOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -1205,14 +1218,14 @@ class CopySignOperation(_rt.ValueView[_Kind_co], spec=_op_copysign):
 
 
 def copysign(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.copysign`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcopysign-mathcopysignop
@@ -1237,6 +1250,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
@@ -1245,7 +1259,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cos):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: CosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> CosOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: CosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> CosOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1284,13 +1298,13 @@ class CosOperation(_rt.ValueView[_Kind_co], spec=_op_cos):
 
 
 def cos(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.cos`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcos-mathcosop
@@ -1315,6 +1329,7 @@ class CoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cosh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.cosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoshOperationBuilder) -> None: ...
@@ -1323,7 +1338,7 @@ class CoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_cosh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: CoshOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> CoshOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: CoshOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> CoshOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1362,13 +1377,13 @@ class CoshOperation(_rt.ValueView[_Kind_co], spec=_op_cosh):
 
 
 def cosh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.cosh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcosh-mathcoshop
@@ -1392,6 +1407,7 @@ class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.ctlz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountLeadingZerosOperationBuilder) -> None: ...
@@ -1400,7 +1416,7 @@ class CountLeadingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def operand(self: CountLeadingZerosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> CountLeadingZerosOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind]]:
+    def operand(self: CountLeadingZerosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> CountLeadingZerosOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind]]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
 
@@ -1431,12 +1447,12 @@ class CountLeadingZerosOperation(_rt.ValueView[_Kind_co], spec=_op_ctlz):
 
 
 def ctlz(
-    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `math.ctlz`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctlz-mathcountleadingzerosop
@@ -1460,6 +1476,7 @@ class CtPopOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ctpop):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.ctpop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CtPopOperationBuilder) -> None: ...
@@ -1468,7 +1485,7 @@ class CtPopOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_ctpop):
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def operand(self: CtPopOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> CtPopOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind]]:
+    def operand(self: CtPopOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> CtPopOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind]]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
 
@@ -1499,12 +1516,12 @@ class CtPopOperation(_rt.ValueView[_Kind_co], spec=_op_ctpop):
 
 
 def ctpop(
-    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `math.ctpop`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathctpop-mathctpopop
@@ -1528,6 +1545,7 @@ class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.cttz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CountTrailingZerosOperationBuilder) -> None: ...
@@ -1536,7 +1554,7 @@ class CountTrailingZerosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def operand(self: CountTrailingZerosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> CountTrailingZerosOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind]]:
+    def operand(self: CountTrailingZerosOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> CountTrailingZerosOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind]]:
         """Required operand: signless-integer-like."""
         return self._set("operand", operand)
 
@@ -1567,12 +1585,12 @@ class CountTrailingZerosOperation(_rt.ValueView[_Kind_co], spec=_op_cttz):
 
 
 def cttz(
-    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `math.cttz`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathcttz-mathcounttrailingzerosop
@@ -1597,6 +1615,7 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.erf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
@@ -1605,7 +1624,7 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: ErfOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> ErfOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: ErfOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> ErfOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1644,13 +1663,13 @@ class ErfOperation(_rt.ValueView[_Kind_co], spec=_op_erf):
 
 
 def erf(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.erf`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherf-matherfop
@@ -1676,6 +1695,7 @@ class ErfcOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erfc):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.erfc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfcOperationBuilder) -> None: ...
@@ -1684,7 +1704,7 @@ class ErfcOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_erfc):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: ErfcOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> ErfcOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: ErfcOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> ErfcOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1723,13 +1743,13 @@ class ErfcOperation(_rt.ValueView[_Kind_co], spec=_op_erfc):
 
 
 def erfc(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.erfc`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#matherfc-matherfcop
@@ -1754,6 +1774,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
@@ -1762,7 +1783,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: ExpOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> ExpOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: ExpOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> ExpOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1801,13 +1822,13 @@ class ExpOperation(_rt.ValueView[_Kind_co], spec=_op_exp):
 
 
 def exp(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.exp`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp-mathexpop
@@ -1832,6 +1853,7 @@ class Exp2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp2):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.exp2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp2OperationBuilder) -> None: ...
@@ -1840,7 +1862,7 @@ class Exp2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_exp2):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: Exp2OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> Exp2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: Exp2OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> Exp2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1879,13 +1901,13 @@ class Exp2Operation(_rt.ValueView[_Kind_co], spec=_op_exp2):
 
 
 def exp2(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.exp2`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexp2-mathexp2op
@@ -1910,6 +1932,7 @@ class ExpM1OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_expm1):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.expm1"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpM1OperationBuilder) -> None: ...
@@ -1918,7 +1941,7 @@ class ExpM1OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_expm1):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: ExpM1OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> ExpM1OperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: ExpM1OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> ExpM1OperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -1957,13 +1980,13 @@ class ExpM1Operation(_rt.ValueView[_Kind_co], spec=_op_expm1):
 
 
 def expm1(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.expm1`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathexpm1-mathexpm1op
@@ -1988,6 +2011,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_floor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
@@ -1996,7 +2020,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_floor):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: FloorOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> FloorOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: FloorOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> FloorOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2035,13 +2059,13 @@ class FloorOperation(_rt.ValueView[_Kind_co], spec=_op_floor):
 
 
 def floor(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.floor`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfloor-mathfloorop
@@ -2068,6 +2092,7 @@ class FmaOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_fma):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FmaOperationBuilder) -> None: ...
@@ -2076,15 +2101,15 @@ class FmaOperationBuilder(_rt.Builder, _t.Generic[_A, _B, _C], spec=_op_fma):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def a(self: FmaOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> FmaOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _B, _C]:
+    def a(self: FmaOperationBuilder[_rt.Unset, _B, _C], a: _rt.Operand[_TensorOrVectorOrFloatKind]) -> FmaOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _B, _C]:
         """Required operand: floating-point-like."""
         return self._set("a", a)
 
-    def b(self: FmaOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FmaOperationBuilder[_A, _rt.Set, _C]:
+    def b(self: FmaOperationBuilder[_A, _rt.Unset, _C], b: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> FmaOperationBuilder[_A, _rt.Set, _C]:
         """Required operand: floating-point-like."""
         return self._set("b", b)
 
-    def c(self: FmaOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FmaOperationBuilder[_A, _B, _rt.Set]:
+    def c(self: FmaOperationBuilder[_A, _B, _rt.Unset], c: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> FmaOperationBuilder[_A, _B, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("c", c)
 
@@ -2131,15 +2156,15 @@ class FmaOperation(_rt.ValueView[_Kind_co], spec=_op_fma):
 
 
 def fma(
-    a: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    b: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_TensorOrVectorOrFloatKind],
+    b: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.fma`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfma-mathfmaop
@@ -2165,6 +2190,7 @@ class FPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fpowi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.fpowi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FPowIOperationBuilder) -> None: ...
@@ -2173,11 +2199,11 @@ class FPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_fpowi)
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: FPowIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> FPowIOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: FPowIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> FPowIOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: FPowIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> FPowIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: FPowIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> FPowIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2220,14 +2246,14 @@ class FPowIOperation(_rt.ValueView[_Kind_co], spec=_op_fpowi):
 
 
 def fpowi(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.fpowi`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathfpowi-mathfpowiop
@@ -2252,6 +2278,7 @@ class IPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ipowi)
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.ipowi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IPowIOperationBuilder) -> None: ...
@@ -2260,11 +2287,11 @@ class IPowIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ipowi)
         """Inferred result: signless-integer-like."""
         return self._set("result", result)
 
-    def lhs(self: IPowIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind]) -> IPowIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerOrOtherKind], _Rhs]:
+    def lhs(self: IPowIOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind]) -> IPowIOperationBuilder[_rt.Set[_TensorOrVectorOrIndexOrIntegerKind], _Rhs]:
         """Required operand: signless-integer-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: IPowIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> IPowIOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: IPowIOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> IPowIOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: signless-integer-like."""
         return self._set("rhs", rhs)
 
@@ -2299,13 +2326,13 @@ class IPowIOperation(_rt.ValueView[_Kind_co], spec=_op_ipowi):
 
 
 def ipowi(
-    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrIndexOrIntegerKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrIndexOrIntegerKind]:
     """Build `math.ipowi`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathipowi-mathipowiop
@@ -2330,6 +2357,7 @@ class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isfin
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.isfinite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsFiniteOperationBuilder) -> None: ...
@@ -2338,7 +2366,7 @@ class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isfin
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def operand(self: IsFiniteOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> IsFiniteOperationBuilder[_rt.Set]:
+    def operand(self: IsFiniteOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> IsFiniteOperationBuilder[_rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2377,7 +2405,7 @@ class IsFiniteOperation(_rt.ValueView, spec=_op_isfinite):
 
 
 def isfinite(
-    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -2408,6 +2436,7 @@ class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isinf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.isinf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsInfOperationBuilder) -> None: ...
@@ -2416,7 +2445,7 @@ class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isinf):
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def operand(self: IsInfOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> IsInfOperationBuilder[_rt.Set]:
+    def operand(self: IsInfOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> IsInfOperationBuilder[_rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2455,7 +2484,7 @@ class IsInfOperation(_rt.ValueView, spec=_op_isinf):
 
 
 def isinf(
-    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -2486,6 +2515,7 @@ class IsNaNOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.isnan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNaNOperationBuilder) -> None: ...
@@ -2494,7 +2524,7 @@ class IsNaNOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnan):
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def operand(self: IsNaNOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> IsNaNOperationBuilder[_rt.Set]:
+    def operand(self: IsNaNOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> IsNaNOperationBuilder[_rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2533,7 +2563,7 @@ class IsNaNOperation(_rt.ValueView, spec=_op_isnan):
 
 
 def isnan(
-    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -2564,6 +2594,7 @@ class IsNormalOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnor
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.isnormal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNormalOperationBuilder) -> None: ...
@@ -2572,7 +2603,7 @@ class IsNormalOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_isnor
         """Inferred result: bool-like."""
         return self._set("result", result)
 
-    def operand(self: IsNormalOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> IsNormalOperationBuilder[_rt.Set]:
+    def operand(self: IsNormalOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> IsNormalOperationBuilder[_rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2611,7 +2642,7 @@ class IsNormalOperation(_rt.ValueView, spec=_op_isnormal):
 
 
 def isnormal(
-    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -2642,6 +2673,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
@@ -2650,7 +2682,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: LogOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> LogOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: LogOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> LogOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2689,13 +2721,13 @@ class LogOperation(_rt.ValueView[_Kind_co], spec=_op_log):
 
 
 def log(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.log`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog-mathlogop
@@ -2720,6 +2752,7 @@ class Log10OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log10):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.log10"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log10OperationBuilder) -> None: ...
@@ -2728,7 +2761,7 @@ class Log10OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log10):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: Log10OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> Log10OperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: Log10OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> Log10OperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2767,13 +2800,13 @@ class Log10Operation(_rt.ValueView[_Kind_co], spec=_op_log10):
 
 
 def log10(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.log10`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog10-mathlog10op
@@ -2798,6 +2831,7 @@ class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log1p):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.log1p"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log1pOperationBuilder) -> None: ...
@@ -2806,7 +2840,7 @@ class Log1pOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log1p):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: Log1pOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> Log1pOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: Log1pOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> Log1pOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2845,13 +2879,13 @@ class Log1pOperation(_rt.ValueView[_Kind_co], spec=_op_log1p):
 
 
 def log1p(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.log1p`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog1p-mathlog1pop
@@ -2876,6 +2910,7 @@ class Log2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log2):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.log2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2OperationBuilder) -> None: ...
@@ -2884,7 +2919,7 @@ class Log2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_log2):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: Log2OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> Log2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: Log2OperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> Log2OperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -2923,13 +2958,13 @@ class Log2Operation(_rt.ValueView[_Kind_co], spec=_op_log2):
 
 
 def log2(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.log2`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathlog2-mathlog2op
@@ -2955,6 +2990,7 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.powf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowFOperationBuilder) -> None: ...
@@ -2963,11 +2999,11 @@ class PowFOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_powf):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def lhs(self: PowFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> PowFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind], _Rhs]:
+    def lhs(self: PowFOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_TensorOrVectorOrFloatKind]) -> PowFOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind], _Rhs]:
         """Required operand: floating-point-like."""
         return self._set("lhs", lhs)
 
-    def rhs(self: PowFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> PowFOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: PowFOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> PowFOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("rhs", rhs)
 
@@ -3010,14 +3046,14 @@ class PowFOperation(_rt.ValueView[_Kind_co], spec=_op_powf):
 
 
 def powf(
-    lhs: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    lhs: _rt.Operand[_TensorOrVectorOrFloatKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.powf`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathpowf-mathpowfop
@@ -3042,6 +3078,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_round):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.round"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundOperationBuilder) -> None: ...
@@ -3050,7 +3087,7 @@ class RoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_round):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: RoundOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> RoundOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: RoundOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> RoundOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3089,13 +3126,13 @@ class RoundOperation(_rt.ValueView[_Kind_co], spec=_op_round):
 
 
 def round(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.round`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathround-mathroundop
@@ -3120,6 +3157,7 @@ class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_roun
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.roundeven"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RoundEvenOperationBuilder) -> None: ...
@@ -3128,7 +3166,7 @@ class RoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_roun
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: RoundEvenOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> RoundEvenOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: RoundEvenOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> RoundEvenOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3167,13 +3205,13 @@ class RoundEvenOperation(_rt.ValueView[_Kind_co], spec=_op_roundeven):
 
 
 def roundeven(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.roundeven`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathroundeven-mathroundevenop
@@ -3198,6 +3236,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_rsqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
@@ -3206,7 +3245,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_rsqrt):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: RsqrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> RsqrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: RsqrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> RsqrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3245,13 +3284,13 @@ class RsqrtOperation(_rt.ValueView[_Kind_co], spec=_op_rsqrt):
 
 
 def rsqrt(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.rsqrt`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathrsqrt-mathrsqrtop
@@ -3276,6 +3315,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
@@ -3284,7 +3324,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sin):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: SinOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> SinOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: SinOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> SinOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3323,13 +3363,13 @@ class SinOperation(_rt.ValueView[_Kind_co], spec=_op_sin):
 
 
 def sin(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.sin`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsin-mathsinop
@@ -3356,6 +3396,7 @@ class SincosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sincos)
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.sincos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SincosOperationBuilder) -> None: ...
@@ -3368,7 +3409,7 @@ class SincosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sincos)
         """Inferred result: floating-point-like."""
         return self._set("cos", cos)
 
-    def operand(self: SincosOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> SincosOperationBuilder[_rt.Set]:
+    def operand(self: SincosOperationBuilder[_rt.Unset], operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind]) -> SincosOperationBuilder[_rt.Set]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3415,7 +3456,7 @@ class SincosOperation(_rt.View, spec=_op_sincos):
 
 
 def sincos(
-    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.FloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     sin: _ir.Type | None = None,
@@ -3447,6 +3488,7 @@ class SinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sinh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.sinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinhOperationBuilder) -> None: ...
@@ -3455,7 +3497,7 @@ class SinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sinh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: SinhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> SinhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: SinhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> SinhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3494,13 +3536,13 @@ class SinhOperation(_rt.ValueView[_Kind_co], spec=_op_sinh):
 
 
 def sinh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.sinh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsinh-mathsinhop
@@ -3525,6 +3567,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
@@ -3533,7 +3576,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_sqrt):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: SqrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> SqrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: SqrtOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> SqrtOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3572,13 +3615,13 @@ class SqrtOperation(_rt.ValueView[_Kind_co], spec=_op_sqrt):
 
 
 def sqrt(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.sqrt`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathsqrt-mathsqrtop
@@ -3603,6 +3646,7 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.tan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanOperationBuilder) -> None: ...
@@ -3611,7 +3655,7 @@ class TanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tan):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: TanOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> TanOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: TanOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> TanOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3650,13 +3694,13 @@ class TanOperation(_rt.ValueView[_Kind_co], spec=_op_tan):
 
 
 def tan(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.tan`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtan-mathtanop
@@ -3681,6 +3725,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tanh):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
@@ -3689,7 +3734,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_tanh):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: TanhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> TanhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: TanhOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> TanhOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3728,13 +3773,13 @@ class TanhOperation(_rt.ValueView[_Kind_co], spec=_op_tanh):
 
 
 def tanh(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.tanh`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtanh-mathtanhop
@@ -3759,6 +3804,7 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_trunc):
     """
 
     __slots__ = ()
+    _op: _t.Literal["math.trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncOperationBuilder) -> None: ...
@@ -3767,7 +3813,7 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_trunc):
         """Inferred result: floating-point-like."""
         return self._set("result", result)
 
-    def operand(self: TruncOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind]) -> TruncOperationBuilder[_rt.Set[_TensorOrVectorOrFloatOrOtherKind]]:
+    def operand(self: TruncOperationBuilder[_rt.Unset], operand: _rt.Operand[_TensorOrVectorOrFloatKind]) -> TruncOperationBuilder[_rt.Set[_TensorOrVectorOrFloatKind]]:
         """Required operand: floating-point-like."""
         return self._set("operand", operand)
 
@@ -3806,13 +3852,13 @@ class TruncOperation(_rt.ValueView[_Kind_co], spec=_op_trunc):
 
 
 def trunc(
-    operand: _rt.Operand[_TensorOrVectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_TensorOrVectorOrFloatKind],
     *,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrFloatOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorOrFloatKind]:
     """Build `math.trunc`.
 
     https://mlir.llvm.org/docs/Dialects/MathOps/#mathtrunc-mathtruncop

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `memref` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -11,6 +11,10 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import AtomicRMWKind as AtomicRMWKind
+import opbuild.rules.memref as _rules  # noqa: F401
+from opbuild.rules.memref import alloc as alloc
+from opbuild.rules.memref import alloca as alloca
+from opbuild.rules.memref import dim as dim
 
 _OPBUILD_FORMAT = 1
 
@@ -115,7 +119,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Alignment = _te.TypeVar("_Alignment", covariant=True, default=_rt.Unset[_t.Literal["alignment"]])
 _AtomicBody = _te.TypeVar("_AtomicBody", covariant=True, default=_rt.Unset[_t.Literal["atomic_body"]])
@@ -126,7 +130,7 @@ _DynamicSizes = _te.TypeVar("_DynamicSizes", covariant=True, default=_rt.Unset[_
 _In = _te.TypeVar("_In", covariant=True, default=_rt.Unset[_t.Literal["in_"]])
 _Index = _te.TypeVar("_Index", covariant=True, default=_rt.Unset[_t.Literal["index"]])
 _Indices = _te.TypeVar("_Indices", covariant=True, default=_rt.Unset[_t.Literal["indices"]])
-_IntegerOrFloatKind = _t.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind)
+_IntegerOrFloatKind = _te.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _IsDataCache = _te.TypeVar("_IsDataCache", covariant=True, default=_rt.Unset[_t.Literal["is_data_cache"]])
 _IsWrite = _te.TypeVar("_IsWrite", covariant=True, default=_rt.Unset[_t.Literal["is_write"]])
 _Kind_ = _te.TypeVar("_Kind_", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
@@ -189,6 +193,7 @@ class AllocOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sym
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.alloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocOperationBuilder) -> None: ...
@@ -247,22 +252,6 @@ class AllocOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_alloc):
         return self._get("alignment")
 
 
-def alloc(
-    dynamic_sizes: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    symbol_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    memref: _ir.Type,
-    *,
-    alignment: _b.int | _ir.Attribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind]:
-    """Build `memref.alloc`.
-
-    https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloc-memrefallocop
-    """
-    return _rt.build(_op_alloc, (memref, dynamic_sizes, symbol_operands, alignment), loc, ip)
-
-
 _op_alloca = _rt.Spec(
     "memref.alloca",
     _rt.ResultField("memref", _is_memref_of_any_type_values),
@@ -280,6 +269,7 @@ class AllocaOperationBuilder(_rt.Builder, _t.Generic[_Memref, _DynamicSizes, _Sy
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.alloca"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaOperationBuilder) -> None: ...
@@ -338,22 +328,6 @@ class AllocaOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_alloca):
         return self._get("alignment")
 
 
-def alloca(
-    dynamic_sizes: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    symbol_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    memref: _ir.Type,
-    *,
-    alignment: _b.int | _ir.Attribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.MemRefKind]:
-    """Build `memref.alloca`.
-
-    https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca-memrefallocaop
-    """
-    return _rt.build(_op_alloca, (memref, dynamic_sizes, symbol_operands, alignment), loc, ip)
-
-
 _op_alloca_scope = _rt.Spec(
     "memref.alloca_scope",
     _rt.ResultField("results", _is_any_type, "variadic"),
@@ -369,6 +343,7 @@ class AllocaScopeOperationBuilder(_rt.Builder, _t.Generic[_Results, _BodyRegion]
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.alloca_scope"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaScopeOperationBuilder) -> None: ...
@@ -380,6 +355,10 @@ class AllocaScopeOperationBuilder(_rt.Builder, _t.Generic[_Results, _BodyRegion]
     def body_region(self: AllocaScopeOperationBuilder[_Results, _rt.Unset], body_region: _rt.Body) -> AllocaScopeOperationBuilder[_Results, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `memref.alloca_scope.return`, or an `opbuild.Region`."""
         return self._set("body_region", body_region)
+
+    def infer_result(self: AllocaScopeOperationBuilder[_rt.Unset, _BodyRegion]) -> AllocaScopeOperationBuilder[_rt.Set, _BodyRegion]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: AllocaScopeOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AllocaScopeOperation:
         """Insert and verify the op."""
@@ -416,10 +395,27 @@ class AllocaScopeOperation(_rt.View, spec=_op_alloca_scope):
         return self._sole_result()
 
 
+@_t.overload
 def alloca_scope(
-    results: _t.Sequence[_ir.Type],
+    body: _rt.Body,
+    results: _t.Sequence[_ir.Type] | None = None,
+    *,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+@_t.overload
+def alloca_scope(
     *,
     body_region: _rt.Body,
+    results: _t.Sequence[_ir.Type] | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+def alloca_scope(
+    body: _rt.Body | None = None,
+    results: _t.Sequence[_ir.Type] | None = None,
+    *,
+    body_region: _rt.Body | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -427,7 +423,7 @@ def alloca_scope(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefalloca_scope-memrefallocascopeop
     """
-    return _rt.build(_op_alloca_scope, (results,), loc, ip, (body_region,))
+    return _rt.build(_op_alloca_scope, (results,), loc, ip, (_rt.either(_op_alloca_scope, "body_region", body, body_region),))
 
 
 _op_alloca_scope_return = _rt.Spec(
@@ -444,6 +440,7 @@ class AllocaScopeReturnOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.alloca_scope.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocaScopeReturnOperationBuilder) -> None: ...
@@ -509,6 +506,7 @@ class AssumeAlignmentOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Alignmen
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.assume_alignment"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumeAlignmentOperationBuilder) -> None: ...
@@ -590,6 +588,7 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indice
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.atomic_rmw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicRMWOperationBuilder) -> None: ...
@@ -683,6 +682,7 @@ class AtomicYieldOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_ato
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.atomic_yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicYieldOperationBuilder) -> None: ...
@@ -745,6 +745,7 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
@@ -817,6 +818,7 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.collapse_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollapseShapeOperationBuilder) -> None: ...
@@ -832,6 +834,10 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
     def reassociation(self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset], reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set]:
         """Required attribute: Array of 64-bit integer array attributes."""
         return self._set("reassociation", reassociation)
+
+    def infer_result(self: CollapseShapeOperationBuilder[_rt.Unset, _Src, _Reassociation]) -> CollapseShapeOperationBuilder[_rt.Set, _Src, _Reassociation]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: CollapseShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CollapseShapeOperation:
         """Insert and verify the op."""
@@ -865,8 +871,8 @@ class CollapseShapeOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_collapse_sh
 
 def collapse_shape(
     src: _rt.Operand[_rt.MemRefKind],
-    reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
-    result: _ir.Type,
+    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -875,7 +881,7 @@ def collapse_shape(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefcollapse_shape-memrefcollapseshapeop
     """
-    return _rt.build(_op_collapse_shape, (result, src, reassociation), loc, ip)
+    return _rt.build(_op_collapse_shape, (result, src, groups), loc, ip)
 
 
 _op_copy = _rt.Spec(
@@ -892,6 +898,7 @@ class CopyOperationBuilder(_rt.Builder, _t.Generic[_Source, _Target], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyOperationBuilder) -> None: ...
@@ -961,6 +968,7 @@ class DeallocOperationBuilder(_rt.Builder, _t.Generic[_Memref], spec=_op_dealloc
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.dealloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeallocOperationBuilder) -> None: ...
@@ -1024,6 +1032,7 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_dim
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
@@ -1070,21 +1079,6 @@ class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
         return self._get("index")
 
 
-def dim(
-    source: _rt.Operand[_rt.MemRefKind],
-    index: _rt.Operand[_rt.IndexKind],
-    *,
-    result: _ir.Type | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
-    """Build `memref.dim`.
-
-    https://mlir.llvm.org/docs/Dialects/MemRef/#memrefdim-memrefdimop
-    """
-    return _rt.build(_op_dim, (result, source, index), loc, ip)
-
-
 _op_distinct_objects = _rt.Spec(
     "memref.distinct_objects",
     _rt.ResultField("results", _is_memref_of_any_type_values, "variadic", required=False),
@@ -1101,6 +1095,7 @@ class DistinctObjectsOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.distinct_objects"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistinctObjectsOperationBuilder) -> None: ...
@@ -1176,6 +1171,7 @@ class DmaStartOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_dma_
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.dma_start"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DmaStartOperationBuilder) -> None: ...
@@ -1239,6 +1235,7 @@ class DmaWaitOperationBuilder(_rt.Builder, _t.Generic[_TagMemRef, _TagIndices, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.dma_wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DmaWaitOperationBuilder) -> None: ...
@@ -1323,6 +1320,7 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.expand_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandShapeOperationBuilder) -> None: ...
@@ -1348,8 +1346,12 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
         return self._set("static_output_shape", static_output_shape)
 
     def mixed_output_shape(self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset], mixed_output_shape: _t.Sequence[_rt.Size]) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set]:
-        """Sets output_shape and static_output_shape from one list of integers and values."""
+        """Sets output_shape and static_output_shape, which are required, from one list of integers and values."""
         return self._set("mixed_output_shape", mixed_output_shape)
+
+    def infer_result(self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape]) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ExpandShapeOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExpandShapeOperation:
         """Insert and verify the op."""
@@ -1395,9 +1397,9 @@ class ExpandShapeOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_expand_shape)
 
 def expand_shape(
     src: _rt.Operand[_rt.MemRefKind],
-    output_shape: _t.Sequence[_rt.Size],
-    reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
-    result: _ir.Type,
+    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+    shape: _t.Sequence[_rt.Size],
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1406,7 +1408,7 @@ def expand_shape(
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefexpand_shape-memrefexpandshapeop
     """
-    return _rt.build(_op_expand_shape, (result, src, None, output_shape, reassociation, None), loc, ip)
+    return _rt.build(_op_expand_shape, (result, src, None, shape, groups, None), loc, ip)
 
 
 _op_extract_aligned_pointer_as_index = _rt.Spec(
@@ -1424,6 +1426,7 @@ class ExtractAlignedPointerAsIndexOperationBuilder(_rt.Builder, _t.Generic[_Sour
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.extract_aligned_pointer_as_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractAlignedPointerAsIndexOperationBuilder) -> None: ...
@@ -1498,6 +1501,7 @@ class ExtractStridedMetadataOperationBuilder(_rt.Builder, _t.Generic[_Source], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.extract_strided_metadata"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractStridedMetadataOperationBuilder) -> None: ...
@@ -1598,6 +1602,7 @@ class GenericAtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.generic_atomic_rmw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericAtomicRMWOperationBuilder) -> None: ...
@@ -1652,6 +1657,17 @@ class GenericAtomicRMWOperation(_rt.ValueView, spec=_op_generic_atomic_rmw):
         return self._get("atomic_body")
 
 
+@_t.overload
+def generic_atomic_rmw(
+    memref: _rt.Operand[_rt.MemRefKind],
+    indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
+    body: _rt.Body,
+    *,
+    result: _ir.Type | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _ir.Value: ...
+@_t.overload
 def generic_atomic_rmw(
     memref: _rt.Operand[_rt.MemRefKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
@@ -1660,12 +1676,22 @@ def generic_atomic_rmw(
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
+) -> _ir.Value: ...
+def generic_atomic_rmw(
+    memref: _rt.Operand[_rt.MemRefKind],
+    indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
+    body: _rt.Body | None = None,
+    *,
+    atomic_body: _rt.Body | None = None,
+    result: _ir.Type | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
 ) -> _ir.Value:
     """Build `memref.generic_atomic_rmw`.
 
     https://mlir.llvm.org/docs/Dialects/MemRef/#memrefgeneric_atomic_rmw-memrefgenericatomicrmwop
     """
-    return _rt.build(_op_generic_atomic_rmw, (result, memref, indices), loc, ip, (atomic_body,))
+    return _rt.build(_op_generic_atomic_rmw, (result, memref, indices), loc, ip, (_rt.either(_op_generic_atomic_rmw, "atomic_body", body, atomic_body),))
 
 
 _op_get_global = _rt.Spec(
@@ -1683,6 +1709,7 @@ class GetGlobalOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.get_global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetGlobalOperationBuilder) -> None: ...
@@ -1754,6 +1781,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -1864,6 +1892,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -1958,6 +1987,7 @@ class MemorySpaceCastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.memory_space_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemorySpaceCastOperationBuilder) -> None: ...
@@ -2032,6 +2062,7 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Memref, _Indices, _IsWri
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
@@ -2130,6 +2161,7 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Memref], spec=_op_rank):
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.rank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
@@ -2199,6 +2231,7 @@ class ReallocOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.realloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReallocOperationBuilder) -> None: ...
@@ -2291,6 +2324,7 @@ class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.reinterpret_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretCastOperationBuilder) -> None: ...
@@ -2328,16 +2362,20 @@ class ReinterpretCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(self: ReinterpretCastOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides], mixed_offsets: _t.Sequence[_rt.Size]) -> ReinterpretCastOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
-        """Sets offsets and static_offsets from one list of integers and values."""
+        """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides], mixed_sizes: _t.Sequence[_rt.Size]) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
-        """Sets sizes and static_sizes from one list of integers and values."""
+        """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(self: ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset], mixed_strides: _t.Sequence[_rt.Size]) -> ReinterpretCastOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
-        """Sets strides and static_strides from one list of integers and values."""
+        """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
+
+    def infer_result(self: ReinterpretCastOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]) -> ReinterpretCastOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ReinterpretCastOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReinterpretCastOperation:
         """Insert and verify the op."""
@@ -2406,7 +2444,7 @@ def reinterpret_cast(
     offsets: _t.Sequence[_rt.Size],
     sizes: _t.Sequence[_rt.Size],
     strides: _t.Sequence[_rt.Size],
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -2434,6 +2472,7 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape],
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.reshape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
@@ -2513,6 +2552,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Memref, _Indices], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
@@ -2618,6 +2658,7 @@ class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.subview"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubViewOperationBuilder) -> None: ...
@@ -2655,16 +2696,20 @@ class SubViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Offsets
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(self: SubViewOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides], mixed_offsets: _t.Sequence[_rt.Size]) -> SubViewOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
-        """Sets offsets and static_offsets from one list of integers and values."""
+        """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(self: SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides], mixed_sizes: _t.Sequence[_rt.Size]) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
-        """Sets sizes and static_sizes from one list of integers and values."""
+        """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(self: SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset], mixed_strides: _t.Sequence[_rt.Size]) -> SubViewOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
-        """Sets strides and static_strides from one list of integers and values."""
+        """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
+
+    def infer_result(self: SubViewOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]) -> SubViewOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: SubViewOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SubViewOperation:
         """Insert and verify the op."""
@@ -2732,8 +2777,8 @@ def subview(
     source: _rt.Operand[_rt.MemRefKind],
     offsets: _t.Sequence[_rt.Size],
     sizes: _t.Sequence[_rt.Size],
-    strides: _t.Sequence[_rt.Size],
-    result: _ir.Type,
+    strides: _t.Sequence[_rt.Size] | None = None,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -2761,6 +2806,7 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _In, _Permutati
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
@@ -2776,6 +2822,10 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _In, _Permutati
     def permutation(self: TransposeOperationBuilder[_Result, _In, _rt.Unset], permutation: _rt.AffineMapLike) -> TransposeOperationBuilder[_Result, _In, _rt.Set]:
         """Required attribute: AffineMap attribute."""
         return self._set("permutation", permutation)
+
+    def infer_result(self: TransposeOperationBuilder[_rt.Unset, _In, _Permutation]) -> TransposeOperationBuilder[_rt.Set, _In, _Permutation]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: TransposeOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TransposeOperation:
         """Insert and verify the op."""
@@ -2810,7 +2860,7 @@ class TransposeOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_transpose):
 def transpose(
     in_: _rt.Operand[_rt.MemRefKind],
     permutation: _rt.AffineMapLike,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -2839,6 +2889,7 @@ class ViewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _ByteShift,
     """
 
     __slots__ = ()
+    _op: _t.Literal["memref.view"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ViewOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `ml_program` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -84,6 +84,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -194,6 +195,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -291,6 +293,7 @@ class GlobalLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadOperationBuilder) -> None: ...
@@ -358,6 +361,7 @@ class GlobalLoadConstOperationBuilder(_rt.Builder, _t.Generic[_Result, _Global],
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global_load_const"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadConstOperationBuilder) -> None: ...
@@ -426,6 +430,7 @@ class GlobalLoadGraphOperationBuilder(_rt.Builder, _t.Generic[_Result, _ProduceT
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global_load_graph"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadGraphOperationBuilder) -> None: ...
@@ -514,6 +519,7 @@ class GlobalStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Global], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalStoreOperationBuilder) -> None: ...
@@ -586,6 +592,7 @@ class GlobalStoreGraphOperationBuilder(_rt.Builder, _t.Generic[_ProduceToken, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.global_store_graph"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalStoreGraphOperationBuilder) -> None: ...
@@ -674,6 +681,7 @@ class OutputOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_output
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.output"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OutputOperationBuilder) -> None: ...
@@ -735,6 +743,7 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
@@ -801,6 +810,7 @@ class SubgraphOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.subgraph"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgraphOperationBuilder) -> None: ...
@@ -907,6 +917,7 @@ class TokenOperationBuilder(_rt.Builder, _t.Generic[_Token], spec=_op_token):
     """
 
     __slots__ = ()
+    _op: _t.Literal["ml_program.token"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TokenOperationBuilder) -> None: ...

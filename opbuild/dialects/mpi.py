@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `mpi` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -194,6 +194,7 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Sendbuf, _Recvbuf, _Com
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.allreduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
@@ -297,6 +298,7 @@ class BarrierOperationBuilder(_rt.Builder, _t.Generic[_Comm], spec=_op_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierOperationBuilder) -> None: ...
@@ -375,6 +377,7 @@ class CommRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _Comm], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.comm_rank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommRankOperationBuilder) -> None: ...
@@ -457,6 +460,7 @@ class CommSizeOperationBuilder(_rt.Builder, _t.Generic[_Size, _Comm], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.comm_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommSizeOperationBuilder) -> None: ...
@@ -541,6 +545,7 @@ class CommSplitOperationBuilder(_rt.Builder, _t.Generic[_Newcomm, _Comm, _Color,
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.comm_split"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommSplitOperationBuilder) -> None: ...
@@ -639,6 +644,7 @@ class CommWorldOperationBuilder(_rt.Builder, _t.Generic[_Comm], spec=_op_comm_wo
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.comm_world"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CommWorldOperationBuilder) -> None: ...
@@ -700,6 +706,7 @@ class ErrorClassOperationBuilder(_rt.Builder, _t.Generic[_Errclass, _Val], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.error_class"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErrorClassOperationBuilder) -> None: ...
@@ -769,6 +776,7 @@ class FinalizeOperationBuilder(_rt.Builder, spec=_op_finalize):
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.finalize"]
 
     def retval(self, retval: _ir.Type | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
@@ -831,6 +839,7 @@ class InitOperationBuilder(_rt.Builder, spec=_op_init):
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.init"]
 
     def retval(self, retval: _ir.Type | None) -> _t.Self:
         """Optional result: MPI function call return value (!mpi.retval)."""
@@ -899,6 +908,7 @@ class IRecvOperationBuilder(_rt.Builder, _t.Generic[_Req, _Ref, _Tag, _Source, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.irecv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IRecvOperationBuilder) -> None: ...
@@ -1010,6 +1020,7 @@ class ISendOperationBuilder(_rt.Builder, _t.Generic[_Req, _Ref, _Tag, _Dest, _Co
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.isend"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ISendOperationBuilder) -> None: ...
@@ -1120,6 +1131,7 @@ class RecvOperationBuilder(_rt.Builder, _t.Generic[_Ref, _Tag, _Source, _Comm], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.recv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecvOperationBuilder) -> None: ...
@@ -1223,6 +1235,7 @@ class RetvalCheckOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _Errclass]
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.retval_check"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RetvalCheckOperationBuilder) -> None: ...
@@ -1306,6 +1319,7 @@ class SendOperationBuilder(_rt.Builder, _t.Generic[_Ref, _Tag, _Dest, _Comm], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.send"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SendOperationBuilder) -> None: ...
@@ -1409,6 +1423,7 @@ class WaitOperationBuilder(_rt.Builder, _t.Generic[_Req], spec=_op_wait):
     """
 
     __slots__ = ()
+    _op: _t.Literal["mpi.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitOperationBuilder) -> None: ...

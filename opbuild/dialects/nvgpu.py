@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `nvgpu` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -175,6 +175,7 @@ class DeviceAsyncCopyOperationBuilder(_rt.Builder, _t.Generic[_Dst, _DstIndices,
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.device_async_copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncCopyOperationBuilder) -> None: ...
@@ -301,6 +302,7 @@ class DeviceAsyncCreateGroupOperationBuilder(_rt.Builder, _t.Generic[_InputToken
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.device_async_create_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncCreateGroupOperationBuilder) -> None: ...
@@ -371,6 +373,7 @@ class DeviceAsyncWaitOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.device_async_wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeviceAsyncWaitOperationBuilder) -> None: ...
@@ -445,6 +448,7 @@ class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcMemref, _Indice
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.ldmatrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdMatrixOperationBuilder) -> None: ...
@@ -545,6 +549,7 @@ class MBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _MbarId]
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.arrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveOperationBuilder) -> None: ...
@@ -626,6 +631,7 @@ class MBarrierArriveExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Barriers, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.arrive.expect_tx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveExpectTxOperationBuilder) -> None: ...
@@ -718,6 +724,7 @@ class MBarrierArriveNoCompleteOperationBuilder(_rt.Builder, _t.Generic[_Barriers
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.arrive.nocomplete"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveNoCompleteOperationBuilder) -> None: ...
@@ -805,6 +812,7 @@ class MBarrierCreateOperationBuilder(_rt.Builder, _t.Generic[_Barriers], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.create"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierCreateOperationBuilder) -> None: ...
@@ -868,6 +876,7 @@ class MBarrierGetOperationBuilder(_rt.Builder, _t.Generic[_MbarrierPointer, _Bar
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.get"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierGetOperationBuilder) -> None: ...
@@ -949,6 +958,7 @@ class MBarrierInitOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _Count, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.init"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInitOperationBuilder) -> None: ...
@@ -1041,6 +1051,7 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _Token
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.test.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTestWaitOperationBuilder) -> None: ...
@@ -1131,6 +1142,7 @@ class MBarrierTryWaitParityOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mbarrier.try_wait.parity"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitParityOperationBuilder) -> None: ...
@@ -1226,6 +1238,7 @@ class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _Mat
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mma.sp.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSparseSyncOperationBuilder) -> None: ...
@@ -1355,6 +1368,7 @@ class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.mma.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSyncOperationBuilder) -> None: ...
@@ -1466,6 +1480,7 @@ class RcpOperationBuilder(_rt.Builder, _t.Generic[_In], spec=_op_rcp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.rcp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RcpOperationBuilder) -> None: ...
@@ -1560,6 +1575,7 @@ class TmaAsyncLoadOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Barriers, _Ten
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.tma.async.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaAsyncLoadOperationBuilder) -> None: ...
@@ -1678,6 +1694,7 @@ class TmaAsyncStoreOperationBuilder(_rt.Builder, _t.Generic[_Src, _TensorMapDesc
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.tma.async.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaAsyncStoreOperationBuilder) -> None: ...
@@ -1768,6 +1785,7 @@ class TmaCreateDescriptorOperationBuilder(_rt.Builder, _t.Generic[_TensorMap, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.tma.create.descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaCreateDescriptorOperationBuilder) -> None: ...
@@ -1847,6 +1865,7 @@ class TmaFenceOperationBuilder(_rt.Builder, _t.Generic[_TensorMapDescriptor], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.tma.fence.descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaFenceOperationBuilder) -> None: ...
@@ -1908,6 +1927,7 @@ class TmaPrefetchOperationBuilder(_rt.Builder, _t.Generic[_TensorMapDescriptor],
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.tma.prefetch.descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TmaPrefetchOperationBuilder) -> None: ...
@@ -1980,6 +2000,7 @@ class WarpgroupGenerateDescriptorOperationBuilder(_rt.Builder, _t.Generic[_Descr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.warpgroup.generate.descriptor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupGenerateDescriptorOperationBuilder) -> None: ...
@@ -2065,6 +2086,7 @@ class WarpgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Descriptor
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.warpgroup.mma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaOperationBuilder) -> None: ...
@@ -2180,6 +2202,7 @@ class WarpgroupMmaInitAccumulatorOperationBuilder(_rt.Builder, _t.Generic[_Matri
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.warpgroup.mma.init.accumulator"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaInitAccumulatorOperationBuilder) -> None: ...
@@ -2242,6 +2265,7 @@ class WarpgroupMmaStoreOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _DstMe
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvgpu.warpgroup.mma.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpgroupMmaStoreOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `nvvm` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -618,7 +618,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _AType = _te.TypeVar("_AType", covariant=True, default=_rt.Unset[_t.Literal["a_type"]])
@@ -653,7 +653,7 @@ _Group = _te.TypeVar("_Group", covariant=True, default=_rt.Unset[_t.Literal["gro
 _Idesc = _te.TypeVar("_Idesc", covariant=True, default=_rt.Unset[_t.Literal["idesc"]])
 _Im2colOffsets = _te.TypeVar("_Im2colOffsets", covariant=True, default=_rt.Unset[_t.Literal["im2col_offsets"]])
 _Inouts = _te.TypeVar("_Inouts", covariant=True, default=_rt.Unset[_t.Literal["inouts"]])
-_IntegerOrFloatKind = _t.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind)
+_IntegerOrFloatKind = _te.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _K = _te.TypeVar("_K", covariant=True, default=_rt.Unset[_t.Literal["k"]])
 _Kind_ = _te.TypeVar("_Kind_", covariant=True, default=_rt.Unset[_t.Literal["kind"]])
 _Layout = _te.TypeVar("_Layout", covariant=True, default=_rt.Unset[_t.Literal["layout"]])
@@ -1204,6 +1204,7 @@ class SyncWarpOperationBuilder(_rt.Builder, _t.Generic[_Mask], spec=_op_bar_warp
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.bar.warp.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SyncWarpOperationBuilder) -> None: ...
@@ -1270,6 +1271,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.barrier"]
 
     def res(self, res: _ir.Type | None) -> _t.Self:
         """Optional result: 32-bit signless integer."""
@@ -1369,6 +1371,7 @@ class BarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_NumberOfThreads], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.barrier.arrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierArriveOperationBuilder) -> None: ...
@@ -1437,6 +1440,7 @@ class Barrier0OperationBuilder(_rt.Builder, spec=_op_barrier0):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.barrier0"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> Barrier0Operation:
         """Insert and verify the op."""
@@ -1485,6 +1489,7 @@ class BreakpointOperationBuilder(_rt.Builder, spec=_op_breakpoint):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.breakpoint"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BreakpointOperation:
         """Insert and verify the op."""
@@ -1533,6 +1538,7 @@ class ClusterArriveOperationBuilder(_rt.Builder, spec=_op_cluster_arrive):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cluster.arrive"]
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
@@ -1591,6 +1597,7 @@ class ClusterArriveRelaxedOperationBuilder(_rt.Builder, spec=_op_cluster_arrive_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cluster.arrive.relaxed"]
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
@@ -1649,6 +1656,7 @@ class ClusterWaitOperationBuilder(_rt.Builder, spec=_op_cluster_wait):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cluster.wait"]
 
     def aligned(self, aligned: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
@@ -1710,6 +1718,7 @@ class ClusterLaunchControlQueryCancelOperationBuilder(_rt.Builder, _t.Generic[_R
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.clusterlaunchcontrol.query.cancel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLaunchControlQueryCancelOperationBuilder) -> None: ...
@@ -1792,6 +1801,7 @@ class ClusterLaunchControlTryCancelOperationBuilder(_rt.Builder, _t.Generic[_Sme
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.clusterlaunchcontrol.try.cancel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLaunchControlTryCancelOperationBuilder) -> None: ...
@@ -1876,6 +1886,7 @@ class ConvertBF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _Dst
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.bf16x2.to.f8x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertBF16x2ToF8x2OperationBuilder) -> None: ...
@@ -1977,6 +1988,7 @@ class ConvertF16x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _DstT
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f16x2.to.f8x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF16x2ToF8x2OperationBuilder) -> None: ...
@@ -2072,6 +2084,7 @@ class ConvertF32x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi,
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x2.to.bf16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToBF16x2OperationBuilder) -> None: ...
@@ -2194,6 +2207,7 @@ class ConvertF32x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _SrcHi, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x2.to.f16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF16x2OperationBuilder) -> None: ...
@@ -2314,6 +2328,7 @@ class ConvertF32x2ToF4x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x2.to.f4x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF4x2OperationBuilder) -> None: ...
@@ -2416,6 +2431,7 @@ class ConvertF32x2ToF6x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x2.to.f6x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF6x2OperationBuilder) -> None: ...
@@ -2520,6 +2536,7 @@ class ConvertF32x2ToF8x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x2.to.f8x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x2ToF8x2OperationBuilder) -> None: ...
@@ -2640,6 +2657,7 @@ class ConvertF32x4ToF4x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x4.to.f4x4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF4x4OperationBuilder) -> None: ...
@@ -2742,6 +2760,7 @@ class ConvertF32x4ToF6x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x4.to.f6x4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF6x4OperationBuilder) -> None: ...
@@ -2844,6 +2863,7 @@ class ConvertF32x4ToF8x4OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Rb
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f32x4.to.f8x4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF32x4ToF8x4OperationBuilder) -> None: ...
@@ -2945,6 +2965,7 @@ class ConvertF4x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f4x2.to.f16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF4x2ToF16x2OperationBuilder) -> None: ...
@@ -3037,6 +3058,7 @@ class ConvertF6x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f6x2.to.f16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF6x2ToF16x2OperationBuilder) -> None: ...
@@ -3128,6 +3150,7 @@ class ConvertF8x2ToBF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f8x2.to.bf16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF8x2ToBF16x2OperationBuilder) -> None: ...
@@ -3211,6 +3234,7 @@ class ConvertF8x2ToF16x2OperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.f8x2.to.f16x2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertF8x2ToF16x2OperationBuilder) -> None: ...
@@ -3304,6 +3328,7 @@ class ConvertFloatToTF32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.convert.float.to.tf32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFloatToTF32OperationBuilder) -> None: ...
@@ -3399,6 +3424,7 @@ class CpAsyncBulkCommitGroupOperationBuilder(_rt.Builder, spec=_op_cp_async_bulk
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.commit.group"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CpAsyncBulkCommitGroupOperation:
         """Insert and verify the op."""
@@ -3453,6 +3479,7 @@ class CpAsyncBulkSharedCTAToGlobalOperationBuilder(_rt.Builder, _t.Generic[_DstM
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.global.shared.cta"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkSharedCTAToGlobalOperationBuilder) -> None: ...
@@ -3552,6 +3579,7 @@ class CpAsyncBulkPrefetchOperationBuilder(_rt.Builder, _t.Generic[_SrcMem, _Size
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkPrefetchOperationBuilder) -> None: ...
@@ -3637,6 +3665,7 @@ class CpAsyncBulkGlobalToSharedClusterOperationBuilder(_rt.Builder, _t.Generic[_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.shared.cluster.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkGlobalToSharedClusterOperationBuilder) -> None: ...
@@ -3746,6 +3775,7 @@ class CpAsyncBulkSharedCTAToSharedClusterOperationBuilder(_rt.Builder, _t.Generi
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.shared.cluster.shared.cta"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkSharedCTAToSharedClusterOperationBuilder) -> None: ...
@@ -3840,6 +3870,7 @@ class CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder(_rt.Builder, _t.Generic
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.tensor.global.shared.cta"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorSharedCTAToGlobalOperationBuilder) -> None: ...
@@ -3951,6 +3982,7 @@ class CpAsyncBulkTensorPrefetchOperationBuilder(_rt.Builder, _t.Generic[_TmaDesc
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.tensor.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorPrefetchOperationBuilder) -> None: ...
@@ -4054,6 +4086,7 @@ class CpAsyncBulkTensorReduceOperationBuilder(_rt.Builder, _t.Generic[_TmaDescri
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.tensor.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorReduceOperationBuilder) -> None: ...
@@ -4170,6 +4203,7 @@ class CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder(_rt.Builder, _t.Gen
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.tensor.shared.cluster.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkTensorGlobalToSharedClusterOperationBuilder) -> None: ...
@@ -4322,6 +4356,7 @@ class CpAsyncBulkWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_Group], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.bulk.wait_group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncBulkWaitGroupOperationBuilder) -> None: ...
@@ -4390,6 +4425,7 @@ class CpAsyncCommitGroupOperationBuilder(_rt.Builder, spec=_op_cp_async_commit_g
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.commit.group"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CpAsyncCommitGroupOperation:
         """Insert and verify the op."""
@@ -4439,6 +4475,7 @@ class CpAsyncMBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.mbarrier.arrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncMBarrierArriveOperationBuilder) -> None: ...
@@ -4513,6 +4550,7 @@ class CpAsyncOperationBuilder(_rt.Builder, _t.Generic[_Dst, _Src, _Size, _Modifi
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.shared.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncOperationBuilder) -> None: ...
@@ -4609,6 +4647,7 @@ class CpAsyncWaitGroupOperationBuilder(_rt.Builder, _t.Generic[_N], spec=_op_cp_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.cp.async.wait.group"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CpAsyncWaitGroupOperationBuilder) -> None: ...
@@ -4676,6 +4715,7 @@ class DotAccumulate2WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.dot.accumulate.2way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulate2WayOperationBuilder) -> None: ...
@@ -4796,6 +4836,7 @@ class DotAccumulate4WayOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.dot.accumulate.4way"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotAccumulate4WayOperationBuilder) -> None: ...
@@ -4902,6 +4943,7 @@ class ElectSyncOperationBuilder(_rt.Builder, _t.Generic[_Pred], spec=_op_elect_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.elect.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ElectSyncOperationBuilder) -> None: ...
@@ -4971,6 +5013,7 @@ class ExitOperationBuilder(_rt.Builder, spec=_op_exit):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.exit"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExitOperation:
         """Insert and verify the op."""
@@ -5018,6 +5061,7 @@ class FenceMbarrierInitOperationBuilder(_rt.Builder, spec=_op_fence_mbarrier_ini
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.mbarrier.init"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FenceMbarrierInitOperation:
         """Insert and verify the op."""
@@ -5068,6 +5112,7 @@ class FenceProxyOperationBuilder(_rt.Builder, _t.Generic[_Kind_], spec=_op_fence
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.proxy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyOperationBuilder) -> None: ...
@@ -5143,6 +5188,7 @@ class FenceProxyAcquireOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Size, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.proxy.acquire"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyAcquireOperationBuilder) -> None: ...
@@ -5243,6 +5289,7 @@ class FenceProxyReleaseOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.proxy.release"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxyReleaseOperationBuilder) -> None: ...
@@ -5325,6 +5372,7 @@ class FenceProxySyncRestrictOperationBuilder(_rt.Builder, _t.Generic[_Order], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.proxy.sync_restrict"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceProxySyncRestrictOperationBuilder) -> None: ...
@@ -5402,6 +5450,7 @@ class FenceScClusterOperationBuilder(_rt.Builder, spec=_op_fence_sc_cluster):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.sc.cluster"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FenceScClusterOperation:
         """Insert and verify the op."""
@@ -5452,6 +5501,7 @@ class FenceSyncRestrictOperationBuilder(_rt.Builder, _t.Generic[_Order], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.fence.sync_restrict"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceSyncRestrictOperationBuilder) -> None: ...
@@ -5513,6 +5563,7 @@ class GriddepcontrolOperationBuilder(_rt.Builder, _t.Generic[_Kind_], spec=_op_g
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.griddepcontrol"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GriddepcontrolOperationBuilder) -> None: ...
@@ -5579,6 +5630,7 @@ class InlinePtxOperationBuilder(_rt.Builder, _t.Generic[_WriteOnlyArgs, _ReadOnl
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.inline_ptx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InlinePtxOperationBuilder) -> None: ...
@@ -5687,6 +5739,7 @@ class LdMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Num, _Layout
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.ldmatrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LdMatrixOperationBuilder) -> None: ...
@@ -5796,6 +5849,7 @@ class MapaOperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B], spec=_op_mapa)
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mapa"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapaOperationBuilder) -> None: ...
@@ -5879,6 +5933,7 @@ class MatchSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val,
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.match.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchSyncOperationBuilder) -> None: ...
@@ -5972,6 +6027,7 @@ class MBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_mb
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveOperationBuilder) -> None: ...
@@ -6079,6 +6135,7 @@ class MBarrierArriveExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txc
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive.expect_tx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveExpectTxOperationBuilder) -> None: ...
@@ -6191,6 +6248,7 @@ class MBarrierArriveNocompleteOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ad
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive.nocomplete"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveNocompleteOperationBuilder) -> None: ...
@@ -6275,6 +6333,7 @@ class MBarrierArriveDropOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive_drop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropOperationBuilder) -> None: ...
@@ -6382,6 +6441,7 @@ class MBarrierArriveDropExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive_drop.expect_tx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropExpectTxOperationBuilder) -> None: ...
@@ -6486,6 +6546,7 @@ class MBarrierArriveDropNocompleteOperationBuilder(_rt.Builder, _t.Generic[_Res,
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.arrive_drop.nocomplete"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierArriveDropNocompleteOperationBuilder) -> None: ...
@@ -6568,6 +6629,7 @@ class MBarrierCompleteTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txcount
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.complete_tx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierCompleteTxOperationBuilder) -> None: ...
@@ -6650,6 +6712,7 @@ class MBarrierExpectTxOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Txcount],
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.expect_tx"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierExpectTxOperationBuilder) -> None: ...
@@ -6730,6 +6793,7 @@ class MBarrierInitOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Count], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.init"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInitOperationBuilder) -> None: ...
@@ -6808,6 +6872,7 @@ class MBarrierInvalOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_mba
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.inval"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierInvalOperationBuilder) -> None: ...
@@ -6873,6 +6938,7 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Sta
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.test.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTestWaitOperationBuilder) -> None: ...
@@ -6976,6 +7042,7 @@ class MBarrierTryWaitOperationBuilder(_rt.Builder, _t.Generic[_Res, _Addr, _Stat
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.try_wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitOperationBuilder) -> None: ...
@@ -7083,6 +7150,7 @@ class MBarrierTryWaitParityOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Phas
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mbarrier.try_wait.parity"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MBarrierTryWaitParityOperationBuilder) -> None: ...
@@ -7162,6 +7230,7 @@ class MembarOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_op_memory_ba
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.memory.barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MembarOperationBuilder) -> None: ...
@@ -7239,6 +7308,7 @@ class MmaBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _Op
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mma.block_scale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaBlockScaleOperationBuilder) -> None: ...
@@ -7247,15 +7317,15 @@ class MmaBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _Op
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
-    def operand_a(self: MmaBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_a(self: MmaBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
-    def operand_b(self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_b(self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
-    def operand_c(self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_c(self: MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
@@ -7394,9 +7464,9 @@ class MmaBlockScaleOperation(_rt.ValueView, spec=_op_mma_block_scale):
 
 
 def mma_block_scale(
-    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     scale_a_data: _rt.Operand[_rt.IntegerKind],
     byte_id_a: _rt.Operand[_rt.IntegerKind],
     thread_id_a: _rt.Operand[_rt.IntegerKind],
@@ -7454,6 +7524,7 @@ class MmaSpBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mma.sp.block_scale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpBlockScaleOperationBuilder) -> None: ...
@@ -7462,15 +7533,15 @@ class MmaSpBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
-    def operand_a(self: MmaSpBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_a(self: MmaSpBlockScaleOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
-    def operand_b(self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_b(self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
-    def operand_c(self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
+    def operand_c(self: MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpBlockScaleOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _ScaleAData, _ByteIdA, _ThreadIdA, _ScaleBData, _ByteIdB, _ThreadIdB, _Shape, _ScaleVecSize, _BlockScaleFormat, _Kind_]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
@@ -7633,9 +7704,9 @@ class MmaSpBlockScaleOperation(_rt.ValueView, spec=_op_mma_sp_block_scale):
 
 
 def mma_sp_block_scale(
-    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     sparse_metadata: _rt.Operand[_rt.IntegerKind],
     sparsity_selector: _rt.Operand[_rt.IntegerKind],
     scale_a_data: _rt.Operand[_rt.IntegerKind],
@@ -7689,6 +7760,7 @@ class MmaSpOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mma.sp.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaSpOperationBuilder) -> None: ...
@@ -7697,15 +7769,15 @@ class MmaSpOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, 
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
-    def operand_a(self: MmaSpOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
+    def operand_a(self: MmaSpOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
-    def operand_b(self: MmaSpOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _Shape], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
+    def operand_b(self: MmaSpOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _SparseMetadata, _SparsitySelector, _Shape], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
-    def operand_c(self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _Shape], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _Shape]:
+    def operand_c(self: MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _SparseMetadata, _SparsitySelector, _Shape], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaSpOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _SparseMetadata, _SparsitySelector, _Shape]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
@@ -7812,9 +7884,9 @@ class MmaSpOperation(_rt.ValueView, spec=_op_mma_sp_sync):
 
 
 def mma_sp_sync(
-    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     sparse_metadata: _rt.Operand[_rt.IntegerKind],
     sparsity_selector: _rt.Operand[_rt.IntegerKind],
     shape: _ir.Attribute,
@@ -7859,6 +7931,7 @@ class MmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.mma.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MmaOperationBuilder) -> None: ...
@@ -7867,15 +7940,15 @@ class MmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _OperandA, _OperandB, _O
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
-    def operand_a(self: MmaOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB]:
+    def operand_a(self: MmaOperationBuilder[_Res, _rt.Unset, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB], operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaOperationBuilder[_Res, _rt.Set, _OperandB, _OperandC, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_a", operand_a)
 
-    def operand_b(self: MmaOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _Shape, _LayoutA, _LayoutB], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _Shape, _LayoutA, _LayoutB]:
+    def operand_b(self: MmaOperationBuilder[_Res, _OperandA, _rt.Unset, _OperandC, _Shape, _LayoutA, _LayoutB], operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaOperationBuilder[_Res, _OperandA, _rt.Set, _OperandC, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_b", operand_b)
 
-    def operand_c(self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _Shape, _LayoutA, _LayoutB], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _Shape, _LayoutA, _LayoutB]:
+    def operand_c(self: MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Unset, _Shape, _LayoutA, _LayoutB], operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MmaOperationBuilder[_Res, _OperandA, _OperandB, _rt.Set, _Shape, _LayoutA, _LayoutB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("operand_c", operand_c)
 
@@ -7974,9 +8047,9 @@ class MmaOperation(_rt.ValueView, spec=_op_mma_sync):
 
 
 def mma_sync(
-    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_a: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_b: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    operand_c: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     shape: _ir.Attribute,
     layout_a: MMALayout | _ir.Attribute,
     layout_b: MMALayout | _ir.Attribute,
@@ -8010,6 +8083,7 @@ class NanosleepOperationBuilder(_rt.Builder, _t.Generic[_Duration], spec=_op_nan
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.nanosleep"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NanosleepOperationBuilder) -> None: ...
@@ -8073,6 +8147,7 @@ class PMEventOperationBuilder(_rt.Builder, spec=_op_pmevent):
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.pmevent"]
 
     def masked_event_id(self, masked_event_id: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 16-bit signless integer attribute."""
@@ -8147,6 +8222,7 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_prefetch
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
@@ -8267,6 +8343,7 @@ class PermuteOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lo, _Selector, _Mod
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.prmt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermuteOperationBuilder) -> None: ...
@@ -8365,6 +8442,7 @@ class RcpApproxFtzF32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.rcp.approx.ftz.f"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RcpApproxFtzF32OperationBuilder) -> None: ...
@@ -8436,6 +8514,7 @@ class AggrSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.aggr.smem.size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AggrSmemSizeOperationBuilder) -> None: ...
@@ -8496,6 +8575,7 @@ class ClockOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sre
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.clock"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClockOperationBuilder) -> None: ...
@@ -8556,6 +8636,7 @@ class Clock64OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.clock64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Clock64OperationBuilder) -> None: ...
@@ -8618,6 +8699,7 @@ class BlockInClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdXOperationBuilder) -> None: ...
@@ -8689,6 +8771,7 @@ class BlockInClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdYOperationBuilder) -> None: ...
@@ -8760,6 +8843,7 @@ class BlockInClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctaid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockInClusterIdZOperationBuilder) -> None: ...
@@ -8831,6 +8915,7 @@ class ClusterIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.ctarank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdOperationBuilder) -> None: ...
@@ -8902,6 +8987,7 @@ class ClusterDimBlocksXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksXOperationBuilder) -> None: ...
@@ -8973,6 +9059,7 @@ class ClusterDimBlocksYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksYOperationBuilder) -> None: ...
@@ -9044,6 +9131,7 @@ class ClusterDimBlocksZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctaid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimBlocksZOperationBuilder) -> None: ...
@@ -9115,6 +9203,7 @@ class ClusterDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.cluster.nctarank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimOperationBuilder) -> None: ...
@@ -9186,6 +9275,7 @@ class ClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdXOperationBuilder) -> None: ...
@@ -9257,6 +9347,7 @@ class ClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdYOperationBuilder) -> None: ...
@@ -9328,6 +9419,7 @@ class ClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.clusterid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdZOperationBuilder) -> None: ...
@@ -9399,6 +9491,7 @@ class BlockIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdXOperationBuilder) -> None: ...
@@ -9470,6 +9563,7 @@ class BlockIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdYOperationBuilder) -> None: ...
@@ -9541,6 +9635,7 @@ class BlockIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ctaid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdZOperationBuilder) -> None: ...
@@ -9612,6 +9707,7 @@ class DynamicSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_re
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.dynamic.smem.size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DynamicSmemSizeOperationBuilder) -> None: ...
@@ -9674,6 +9770,7 @@ class EnvReg0OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg0"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg0OperationBuilder) -> None: ...
@@ -9736,6 +9833,7 @@ class EnvReg1OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg1"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg1OperationBuilder) -> None: ...
@@ -9798,6 +9896,7 @@ class EnvReg10OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg10"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg10OperationBuilder) -> None: ...
@@ -9860,6 +9959,7 @@ class EnvReg11OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg11"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg11OperationBuilder) -> None: ...
@@ -9922,6 +10022,7 @@ class EnvReg12OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg12"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg12OperationBuilder) -> None: ...
@@ -9984,6 +10085,7 @@ class EnvReg13OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg13"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg13OperationBuilder) -> None: ...
@@ -10046,6 +10148,7 @@ class EnvReg14OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg14"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg14OperationBuilder) -> None: ...
@@ -10108,6 +10211,7 @@ class EnvReg15OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg15"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg15OperationBuilder) -> None: ...
@@ -10170,6 +10274,7 @@ class EnvReg16OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg16OperationBuilder) -> None: ...
@@ -10232,6 +10337,7 @@ class EnvReg17OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg17"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg17OperationBuilder) -> None: ...
@@ -10294,6 +10400,7 @@ class EnvReg18OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg18"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg18OperationBuilder) -> None: ...
@@ -10356,6 +10463,7 @@ class EnvReg19OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg19"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg19OperationBuilder) -> None: ...
@@ -10418,6 +10526,7 @@ class EnvReg2OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg2OperationBuilder) -> None: ...
@@ -10480,6 +10589,7 @@ class EnvReg20OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg20"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg20OperationBuilder) -> None: ...
@@ -10542,6 +10652,7 @@ class EnvReg21OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg21"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg21OperationBuilder) -> None: ...
@@ -10604,6 +10715,7 @@ class EnvReg22OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg22"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg22OperationBuilder) -> None: ...
@@ -10666,6 +10778,7 @@ class EnvReg23OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg23"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg23OperationBuilder) -> None: ...
@@ -10728,6 +10841,7 @@ class EnvReg24OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg24"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg24OperationBuilder) -> None: ...
@@ -10790,6 +10904,7 @@ class EnvReg25OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg25"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg25OperationBuilder) -> None: ...
@@ -10852,6 +10967,7 @@ class EnvReg26OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg26"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg26OperationBuilder) -> None: ...
@@ -10914,6 +11030,7 @@ class EnvReg27OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg27"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg27OperationBuilder) -> None: ...
@@ -10976,6 +11093,7 @@ class EnvReg28OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg28"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg28OperationBuilder) -> None: ...
@@ -11038,6 +11156,7 @@ class EnvReg29OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg29"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg29OperationBuilder) -> None: ...
@@ -11100,6 +11219,7 @@ class EnvReg3OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg3"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg3OperationBuilder) -> None: ...
@@ -11162,6 +11282,7 @@ class EnvReg30OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg30"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg30OperationBuilder) -> None: ...
@@ -11224,6 +11345,7 @@ class EnvReg31OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg31"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg31OperationBuilder) -> None: ...
@@ -11286,6 +11408,7 @@ class EnvReg4OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg4OperationBuilder) -> None: ...
@@ -11348,6 +11471,7 @@ class EnvReg5OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg5"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg5OperationBuilder) -> None: ...
@@ -11410,6 +11534,7 @@ class EnvReg6OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg6OperationBuilder) -> None: ...
@@ -11472,6 +11597,7 @@ class EnvReg7OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg7"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg7OperationBuilder) -> None: ...
@@ -11534,6 +11660,7 @@ class EnvReg8OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg8OperationBuilder) -> None: ...
@@ -11596,6 +11723,7 @@ class EnvReg9OperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.envreg9"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EnvReg9OperationBuilder) -> None: ...
@@ -11657,6 +11785,7 @@ class GlobalTimerOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.globaltimer"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalTimerOperationBuilder) -> None: ...
@@ -11718,6 +11847,7 @@ class GlobalTimerLoOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.globaltimer.lo"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalTimerLoOperationBuilder) -> None: ...
@@ -11781,6 +11911,7 @@ class GridIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.gridid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridIdOperationBuilder) -> None: ...
@@ -11852,6 +11983,7 @@ class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.laneid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneIdOperationBuilder) -> None: ...
@@ -11923,6 +12055,7 @@ class LaneMaskEqOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskEqOperationBuilder) -> None: ...
@@ -11985,6 +12118,7 @@ class LaneMaskGeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.ge"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskGeOperationBuilder) -> None: ...
@@ -12047,6 +12181,7 @@ class LaneMaskGtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.gt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskGtOperationBuilder) -> None: ...
@@ -12109,6 +12244,7 @@ class LaneMaskLeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.le"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskLeOperationBuilder) -> None: ...
@@ -12171,6 +12307,7 @@ class LaneMaskLtOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.lanemask.lt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneMaskLtOperationBuilder) -> None: ...
@@ -12233,6 +12370,7 @@ class ClusterDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimXOperationBuilder) -> None: ...
@@ -12304,6 +12442,7 @@ class ClusterDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimYOperationBuilder) -> None: ...
@@ -12375,6 +12514,7 @@ class ClusterDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nclusterid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterDimZOperationBuilder) -> None: ...
@@ -12446,6 +12586,7 @@ class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimXOperationBuilder) -> None: ...
@@ -12517,6 +12658,7 @@ class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimYOperationBuilder) -> None: ...
@@ -12588,6 +12730,7 @@ class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nctaid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimZOperationBuilder) -> None: ...
@@ -12660,6 +12803,7 @@ class SmDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sre
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nsmid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmDimOperationBuilder) -> None: ...
@@ -12731,6 +12875,7 @@ class BlockDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ntid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimXOperationBuilder) -> None: ...
@@ -12802,6 +12947,7 @@ class BlockDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ntid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimYOperationBuilder) -> None: ...
@@ -12873,6 +13019,7 @@ class BlockDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.ntid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimZOperationBuilder) -> None: ...
@@ -12945,6 +13092,7 @@ class WarpDimOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.nwarpid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpDimOperationBuilder) -> None: ...
@@ -13017,6 +13165,7 @@ class SmIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sreg
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.smid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmIdOperationBuilder) -> None: ...
@@ -13088,6 +13237,7 @@ class ThreadIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.tid.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdXOperationBuilder) -> None: ...
@@ -13159,6 +13309,7 @@ class ThreadIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.tid.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdYOperationBuilder) -> None: ...
@@ -13230,6 +13381,7 @@ class ThreadIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.tid.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdZOperationBuilder) -> None: ...
@@ -13301,6 +13453,7 @@ class TotalSmemSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.total.smem.size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TotalSmemSizeOperationBuilder) -> None: ...
@@ -13364,6 +13517,7 @@ class WarpIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.warpid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpIdOperationBuilder) -> None: ...
@@ -13435,6 +13589,7 @@ class WarpSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_read_ptx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.read.ptx.sreg.warpsize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpSizeOperationBuilder) -> None: ...
@@ -13511,6 +13666,7 @@ class ReduxOperationBuilder(_rt.Builder, _t.Generic[_Res, _Val, _MaskAndClamp, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.redux.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduxOperationBuilder) -> None: ...
@@ -13618,6 +13774,7 @@ class SetMaxRegisterOperationBuilder(_rt.Builder, _t.Generic[_RegCount, _Action]
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.setmaxregister"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetMaxRegisterOperationBuilder) -> None: ...
@@ -13694,6 +13851,7 @@ class ShflOperationBuilder(_rt.Builder, _t.Generic[_Res, _ThreadMask, _Val, _Off
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.shfl.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShflOperationBuilder) -> None: ...
@@ -13812,6 +13970,7 @@ class BulkStoreOperationBuilder(_rt.Builder, _t.Generic[_Addr, _Size], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.st.bulk"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BulkStoreOperationBuilder) -> None: ...
@@ -13896,6 +14055,7 @@ class StMatrixOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Sources, _Layout, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.stmatrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StMatrixOperationBuilder) -> None: ...
@@ -13996,6 +14156,7 @@ class Tcgen05AllocOperationBuilder(_rt.Builder, _t.Generic[_Addr, _NCols], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.alloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05AllocOperationBuilder) -> None: ...
@@ -14078,6 +14239,7 @@ class Tcgen05CommitOperationBuilder(_rt.Builder, _t.Generic[_Addr], spec=_op_tcg
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.commit"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CommitOperationBuilder) -> None: ...
@@ -14163,6 +14325,7 @@ class Tcgen05CpOperationBuilder(_rt.Builder, _t.Generic[_Taddr, _SmemDesc, _Shap
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.cp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05CpOperationBuilder) -> None: ...
@@ -14272,6 +14435,7 @@ class Tcgen05DeallocOperationBuilder(_rt.Builder, _t.Generic[_Taddr, _NCols], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.dealloc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05DeallocOperationBuilder) -> None: ...
@@ -14352,6 +14516,7 @@ class Tcgen05FenceOperationBuilder(_rt.Builder, _t.Generic[_Kind_], spec=_op_tcg
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.fence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05FenceOperationBuilder) -> None: ...
@@ -14418,6 +14583,7 @@ class Tcgen05LdOperationBuilder(_rt.Builder, _t.Generic[_Res, _TmemAddr, _Shape]
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.ld"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05LdOperationBuilder) -> None: ...
@@ -14526,6 +14692,7 @@ class Tcgen05MMAOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _Ma
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAOperationBuilder) -> None: ...
@@ -14534,7 +14701,7 @@ class Tcgen05MMAOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _Ma
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMAOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMAOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind_, _CtaGroup]:
+    def matrix_a(self: Tcgen05MMAOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMAOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind_, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -14642,7 +14809,7 @@ class Tcgen05MMAOperation(_rt.View, spec=_op_tcgen05_mma):
 
 def tcgen05_mma(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -14688,6 +14855,7 @@ class Tcgen05MMABlockScaleOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Ma
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma.block_scale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMABlockScaleOperationBuilder) -> None: ...
@@ -14696,7 +14864,7 @@ class Tcgen05MMABlockScaleOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Ma
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind_, _CtaGroup]:
+    def matrix_a(self: Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMABlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _ScaleA, _ScaleB, _Kind_, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -14804,7 +14972,7 @@ class Tcgen05MMABlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_block_scale):
 
 def tcgen05_mma_block_scale(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -14851,6 +15019,7 @@ class Tcgen05MMASparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matrix
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma.sp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseOperationBuilder) -> None: ...
@@ -14859,7 +15028,7 @@ class Tcgen05MMASparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matrix
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_, _CtaGroup]:
+    def matrix_a(self: Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMASparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -14975,7 +15144,7 @@ class Tcgen05MMASparseOperation(_rt.View, spec=_op_tcgen05_mma_sp):
 
 def tcgen05_mma_sp(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -15023,6 +15192,7 @@ class Tcgen05MMASparseBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Matrix
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma.sp.block_scale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMASparseBlockScaleOperationBuilder) -> None: ...
@@ -15031,7 +15201,7 @@ class Tcgen05MMASparseBlockScaleOperationBuilder(_rt.Builder, _t.Generic[_Matrix
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind_, _CtaGroup]:
+    def matrix_a(self: Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind_, _CtaGroup], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMASparseBlockScaleOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _ScaleA, _ScaleB, _Kind_, _CtaGroup]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -15147,7 +15317,7 @@ class Tcgen05MMASparseBlockScaleOperation(_rt.View, spec=_op_tcgen05_mma_sp_bloc
 
 def tcgen05_mma_sp_block_scale(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -15192,6 +15362,7 @@ class Tcgen05MMAWsOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma.ws"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAWsOperationBuilder) -> None: ...
@@ -15200,7 +15371,7 @@ class Tcgen05MMAWsOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _MatrixA, _
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind_], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind_]:
+    def matrix_a(self: Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _Kind_], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMAWsOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _Kind_]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -15292,7 +15463,7 @@ class Tcgen05MMAWsOperation(_rt.View, spec=_op_tcgen05_mma_ws):
 
 def tcgen05_mma_ws(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -15335,6 +15506,7 @@ class Tcgen05MMAWsSparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matr
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma.ws.sp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MMAWsSparseOperationBuilder) -> None: ...
@@ -15343,7 +15515,7 @@ class Tcgen05MMAWsSparseOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Matr
         """Required operand: LLVM pointer in address space 6."""
         return self._set("matrix_d", matrix_d)
 
-    def matrix_a(self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_], matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind]) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_]:
+    def matrix_a(self: Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Unset, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_], matrix_a: _rt.Operand[_rt.IntegerKind]) -> Tcgen05MMAWsSparseOperationBuilder[_MatrixD, _rt.Set, _MatrixB, _Idesc, _EnableInputD, _SparseMetadata, _Kind_]:
         """Required operand: LLVM pointer in address space 6 or 64-bit signless integer."""
         return self._set("matrix_a", matrix_a)
 
@@ -15443,7 +15615,7 @@ class Tcgen05MMAWsSparseOperation(_rt.View, spec=_op_tcgen05_mma_ws_sp):
 
 def tcgen05_mma_ws_sp(
     matrix_d: _rt.Operand[_rt.OtherKind],
-    matrix_a: _rt.Operand[_rt.IntegerKind | _rt.OtherKind],
+    matrix_a: _rt.Operand[_rt.IntegerKind],
     matrix_b: _rt.Operand[_rt.IntegerKind],
     idesc: _rt.Operand[_rt.IntegerKind],
     enable_input_d: _rt.Operand[_rt.IntegerKind],
@@ -15483,6 +15655,7 @@ class Tcgen05MmaSmemDescOperationBuilder(_rt.Builder, _t.Generic[_Res, _StartAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.mma_smem_desc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05MmaSmemDescOperationBuilder) -> None: ...
@@ -15599,6 +15772,7 @@ class Tcgen05RelinquishAllocPermitOperationBuilder(_rt.Builder, spec=_op_tcgen05
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.relinquish_alloc_permit"]
 
     def group(self, group: CTAGroupKind | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: NVVM CTA group kind."""
@@ -15659,6 +15833,7 @@ class Tcgen05ShiftOperationBuilder(_rt.Builder, _t.Generic[_Taddr], spec=_op_tcg
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05ShiftOperationBuilder) -> None: ...
@@ -15734,6 +15909,7 @@ class Tcgen05StOperationBuilder(_rt.Builder, _t.Generic[_TmemAddr, _Val, _Shape]
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.st"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05StOperationBuilder) -> None: ...
@@ -15832,6 +16008,7 @@ class Tcgen05WaitOperationBuilder(_rt.Builder, _t.Generic[_Kind_], spec=_op_tcge
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.tcgen05.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Tcgen05WaitOperationBuilder) -> None: ...
@@ -15897,6 +16074,7 @@ class VoteSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _Mask, _Pred, _Kind
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.vote.sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VoteSyncOperationBuilder) -> None: ...
@@ -15984,6 +16162,7 @@ class WgmmaGroupSyncAlignedOperationBuilder(_rt.Builder, spec=_op_wgmma_commit_g
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wgmma.commit.group.sync.aligned"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WgmmaGroupSyncAlignedOperation:
         """Insert and verify the op."""
@@ -16032,6 +16211,7 @@ class WgmmaFenceAlignedOperationBuilder(_rt.Builder, spec=_op_wgmma_fence_aligne
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wgmma.fence.aligned"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WgmmaFenceAlignedOperation:
         """Insert and verify the op."""
@@ -16094,6 +16274,7 @@ class WgmmaMmaAsyncOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inouts, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wgmma.mma_async"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WgmmaMmaAsyncOperationBuilder) -> None: ...
@@ -16273,6 +16454,7 @@ class WgmmaWaitGroupSyncOperationBuilder(_rt.Builder, _t.Generic[_Group], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wgmma.wait.group.sync.aligned"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WgmmaWaitGroupSyncOperationBuilder) -> None: ...
@@ -16342,6 +16524,7 @@ class WMMALoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _Stride, _M, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wmma.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMALoadOperationBuilder) -> None: ...
@@ -16483,6 +16666,7 @@ class WMMAMmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args, _M, _N, _K, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wmma.mma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAMmaOperationBuilder) -> None: ...
@@ -16491,7 +16675,7 @@ class WMMAMmaOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args, _M, _N, _K, _
         """Required result: LLVM structure type."""
         return self._set("res", res)
 
-    def args(self: WMMAMmaOperationBuilder[_Res, _rt.Unset, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> WMMAMmaOperationBuilder[_Res, _rt.Set, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB]:
+    def args(self: WMMAMmaOperationBuilder[_Res, _rt.Unset, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> WMMAMmaOperationBuilder[_Res, _rt.Set, _M, _N, _K, _LayoutA, _LayoutB, _EltypeA, _EltypeB]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16582,7 +16766,7 @@ class WMMAMmaOperation(_rt.ValueView, spec=_op_wmma_mma):
 
 
 def wmma_mma(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,
     k: _b.int | _ir.Attribute,
@@ -16623,6 +16807,7 @@ class WMMAStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Args, _Stride, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["nvvm.wmma.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WMMAStoreOperationBuilder) -> None: ...
@@ -16631,7 +16816,7 @@ class WMMAStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Args, _Stride, _M
         """Required operand: LLVM pointer type."""
         return self._set("ptr", ptr)
 
-    def args(self: WMMAStoreOperationBuilder[_Ptr, _rt.Unset, _Stride, _M, _N, _K, _Layout, _Eltype], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> WMMAStoreOperationBuilder[_Ptr, _rt.Set, _Stride, _M, _N, _K, _Layout, _Eltype]:
+    def args(self: WMMAStoreOperationBuilder[_Ptr, _rt.Unset, _Stride, _M, _N, _K, _Layout, _Eltype], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> WMMAStoreOperationBuilder[_Ptr, _rt.Set, _Stride, _M, _N, _K, _Layout, _Eltype]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16715,7 +16900,7 @@ class WMMAStoreOperation(_rt.View, spec=_op_wmma_store):
 
 def wmma_store(
     ptr: _rt.Operand[_rt.OtherKind],
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     stride: _rt.Operand[_rt.IntegerKind],
     m: _b.int | _ir.Attribute,
     n: _b.int | _ir.Attribute,

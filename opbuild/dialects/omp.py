@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `omp` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -195,7 +195,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _AlignedVars = _te.TypeVar("_AlignedVars", covariant=True, default=_rt.Unset[_t.Literal["aligned_vars"]])
 _AllocRegion = _te.TypeVar("_AllocRegion", covariant=True, default=_rt.Unset[_t.Literal["alloc_region"]])
@@ -438,6 +438,7 @@ class AllocateDirOperationBuilder(_rt.Builder, _t.Generic[_VarList], spec=_op_al
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.allocate_dir"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocateDirOperationBuilder) -> None: ...
@@ -519,6 +520,7 @@ class AtomicCaptureOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.atomic.capture"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCaptureOperationBuilder) -> None: ...
@@ -602,6 +604,7 @@ class AtomicReadOperationBuilder(_rt.Builder, _t.Generic[_X, _V, _ElementType], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.atomic.read"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicReadOperationBuilder) -> None: ...
@@ -703,6 +706,7 @@ class AtomicUpdateOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.atomic.update"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUpdateOperationBuilder) -> None: ...
@@ -803,6 +807,7 @@ class AtomicWriteOperationBuilder(_rt.Builder, _t.Generic[_X, _Expr], spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.atomic.write"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicWriteOperationBuilder) -> None: ...
@@ -889,6 +894,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.barrier"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
         """Insert and verify the op."""
@@ -940,6 +946,7 @@ class CancelOperationBuilder(_rt.Builder, _t.Generic[_CancelDirective], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.cancel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CancelOperationBuilder) -> None: ...
@@ -1011,6 +1018,7 @@ class CancellationPointOperationBuilder(_rt.Builder, _t.Generic[_CancelDirective
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.cancellation_point"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CancellationPointOperationBuilder) -> None: ...
@@ -1075,6 +1083,7 @@ class CanonicalLoopOperationBuilder(_rt.Builder, _t.Generic[_TripCount, _Region]
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.canonical_loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CanonicalLoopOperationBuilder) -> None: ...
@@ -1154,6 +1163,7 @@ class CriticalOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_critic
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.critical"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CriticalOperationBuilder) -> None: ...
@@ -1225,6 +1235,7 @@ class CriticalDeclareOperationBuilder(_rt.Builder, _t.Generic[_SymName], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.critical.declare"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CriticalDeclareOperationBuilder) -> None: ...
@@ -1298,6 +1309,7 @@ class DeclareMapperOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Ty
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.declare_mapper"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareMapperOperationBuilder) -> None: ...
@@ -1378,6 +1390,7 @@ class DeclareMapperInfoOperationBuilder(_rt.Builder, _t.Generic[_MapVars], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.declare_mapper.info"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareMapperInfoOperationBuilder) -> None: ...
@@ -1448,6 +1461,7 @@ class DeclareReductionOperationBuilder(_rt.Builder, _t.Generic[_AllocRegion, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.declare_reduction"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareReductionOperationBuilder) -> None: ...
@@ -1591,6 +1605,7 @@ class DistributeOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocat
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.distribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistributeOperationBuilder) -> None: ...
@@ -1732,6 +1747,7 @@ class FlushOperationBuilder(_rt.Builder, _t.Generic[_VarList], spec=_op_flush):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.flush"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlushOperationBuilder) -> None: ...
@@ -1804,6 +1820,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_PrivateVars, _ReductionVars,
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
@@ -1961,6 +1978,7 @@ class LoopNestOperationBuilder(_rt.Builder, _t.Generic[_LoopLowerBounds, _LoopUp
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.loop_nest"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopNestOperationBuilder) -> None: ...
@@ -2082,6 +2100,7 @@ class MapBoundsOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_map_b
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.map.bounds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapBoundsOperationBuilder) -> None: ...
@@ -2205,6 +2224,7 @@ class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.map.info"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapInfoOperationBuilder) -> None: ...
@@ -2365,6 +2385,7 @@ class MaskedOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_masked):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.masked"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedOperationBuilder) -> None: ...
@@ -2434,6 +2455,7 @@ class MasterOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_master):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.master"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MasterOperationBuilder) -> None: ...
@@ -2496,6 +2518,7 @@ class NewCliOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_new_cli)
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.new_cli"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NewCliOperationBuilder) -> None: ...
@@ -2555,6 +2578,7 @@ class OrderedOperationBuilder(_rt.Builder, _t.Generic[_DoacrossDependVars], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.ordered"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderedOperationBuilder) -> None: ...
@@ -2635,6 +2659,7 @@ class OrderedRegionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.ordered.region"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderedRegionOperationBuilder) -> None: ...
@@ -2718,6 +2743,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
@@ -2892,6 +2918,7 @@ class PrivateClauseOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _CopyRe
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.private"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrivateClauseOperationBuilder) -> None: ...
@@ -3000,6 +3027,7 @@ class ScanOperationBuilder(_rt.Builder, _t.Generic[_InclusiveVars, _ExclusiveVar
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.scan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScanOperationBuilder) -> None: ...
@@ -3070,6 +3098,7 @@ class SectionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_section
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.section"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SectionOperationBuilder) -> None: ...
@@ -3142,6 +3171,7 @@ class SectionsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.sections"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SectionsOperationBuilder) -> None: ...
@@ -3312,6 +3342,7 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.simd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimdOperationBuilder) -> None: ...
@@ -3544,6 +3575,7 @@ class SingleOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.single"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SingleOperationBuilder) -> None: ...
@@ -3698,6 +3730,7 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetOperationBuilder) -> None: ...
@@ -3946,6 +3979,7 @@ class TargetAllocMemOperationBuilder(_rt.Builder, _t.Generic[_Result, _Device, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_allocmem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetAllocMemOperationBuilder) -> None: ...
@@ -4063,6 +4097,7 @@ class TargetDataOperationBuilder(_rt.Builder, _t.Generic[_MapVars, _UseDeviceAdd
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetDataOperationBuilder) -> None: ...
@@ -4175,6 +4210,7 @@ class TargetEnterDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapV
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_enter_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetEnterDataOperationBuilder) -> None: ...
@@ -4287,6 +4323,7 @@ class TargetExitDataOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVa
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_exit_data"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetExitDataOperationBuilder) -> None: ...
@@ -4394,6 +4431,7 @@ class TargetFreeMemOperationBuilder(_rt.Builder, _t.Generic[_Device, _Heapref], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_freemem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetFreeMemOperationBuilder) -> None: ...
@@ -4470,6 +4508,7 @@ class TargetUpdateOperationBuilder(_rt.Builder, _t.Generic[_DependVars, _MapVars
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.target_update"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TargetUpdateOperationBuilder) -> None: ...
@@ -4593,6 +4632,7 @@ class TaskOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVars
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.task"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskOperationBuilder) -> None: ...
@@ -4804,6 +4844,7 @@ class TaskgroupOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocato
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.taskgroup"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskgroupOperationBuilder) -> None: ...
@@ -4933,6 +4974,7 @@ class TaskloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.taskloop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskloopOperationBuilder) -> None: ...
@@ -5193,6 +5235,7 @@ class TaskwaitOperationBuilder(_rt.Builder, _t.Generic[_DependVars], spec=_op_ta
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.taskwait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TaskwaitOperationBuilder) -> None: ...
@@ -5270,6 +5313,7 @@ class TaskyieldOperationBuilder(_rt.Builder, spec=_op_taskyield):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.taskyield"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TaskyieldOperation:
         """Insert and verify the op."""
@@ -5333,6 +5377,7 @@ class TeamsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVar
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.teams"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TeamsOperationBuilder) -> None: ...
@@ -5510,6 +5555,7 @@ class TerminatorOperationBuilder(_rt.Builder, spec=_op_terminator):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.terminator"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TerminatorOperation:
         """Insert and verify the op."""
@@ -5560,6 +5606,7 @@ class ThreadprivateOperationBuilder(_rt.Builder, _t.Generic[_TlsAddr, _SymAddr],
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.threadprivate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadprivateOperationBuilder) -> None: ...
@@ -5633,6 +5680,7 @@ class TileOperationBuilder(_rt.Builder, _t.Generic[_Generatees, _Applyees, _Size
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.tile"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileOperationBuilder) -> None: ...
@@ -5712,6 +5760,7 @@ class UnrollHeuristicOperationBuilder(_rt.Builder, _t.Generic[_Applyee], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.unroll_heuristic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnrollHeuristicOperationBuilder) -> None: ...
@@ -5774,6 +5823,7 @@ class WorkdistributeOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.workdistribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkdistributeOperationBuilder) -> None: ...
@@ -5837,6 +5887,7 @@ class WorkshareOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_works
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.workshare"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkshareOperationBuilder) -> None: ...
@@ -5908,6 +5959,7 @@ class WorkshareLoopWrapperOperationBuilder(_rt.Builder, _t.Generic[_Region], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.workshare.loop_wrapper"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkshareLoopWrapperOperationBuilder) -> None: ...
@@ -5990,6 +6042,7 @@ class WsloopOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.wsloop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WsloopOperationBuilder) -> None: ...
@@ -6231,6 +6284,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["omp.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

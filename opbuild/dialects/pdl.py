@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `pdl` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -111,6 +111,7 @@ class ApplyNativeConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.apply_native_constraint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyNativeConstraintOperationBuilder) -> None: ...
@@ -206,6 +207,7 @@ class ApplyNativeRewriteOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.apply_native_rewrite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyNativeRewriteOperationBuilder) -> None: ...
@@ -292,6 +294,7 @@ class AttributeOperationBuilder(_rt.Builder, _t.Generic[_Attr], spec=_op_attribu
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AttributeOperationBuilder) -> None: ...
@@ -370,6 +373,7 @@ class EraseOperationBuilder(_rt.Builder, _t.Generic[_OpValue], spec=_op_erase):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.erase"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EraseOperationBuilder) -> None: ...
@@ -432,6 +436,7 @@ class OperandOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_operand)
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.operand"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandOperationBuilder) -> None: ...
@@ -503,6 +508,7 @@ class OperandsOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.operands"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperandsOperationBuilder) -> None: ...
@@ -578,6 +584,7 @@ class OperationOperationBuilder(_rt.Builder, _t.Generic[_Op, _OperandValues, _At
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.operation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OperationOperationBuilder) -> None: ...
@@ -686,6 +693,7 @@ class PatternOperationBuilder(_rt.Builder, _t.Generic[_BodyRegion, _Benefit], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.pattern"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PatternOperationBuilder) -> None: ...
@@ -766,6 +774,7 @@ class RangeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arguments], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.range"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RangeOperationBuilder) -> None: ...
@@ -834,6 +843,7 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_OpValue, _ReplValues], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.replace"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
@@ -915,6 +925,7 @@ class ResultOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent, _Index], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.result"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultOperationBuilder) -> None: ...
@@ -996,6 +1007,7 @@ class ResultsOperationBuilder(_rt.Builder, _t.Generic[_Val, _Parent], spec=_op_r
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.results"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResultsOperationBuilder) -> None: ...
@@ -1078,6 +1090,7 @@ class RewriteOperationBuilder(_rt.Builder, _t.Generic[_ExternalArgs, _BodyRegion
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.rewrite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteOperationBuilder) -> None: ...
@@ -1167,6 +1180,7 @@ class TypeOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_type):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOperationBuilder) -> None: ...
@@ -1234,6 +1248,7 @@ class TypesOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_types):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl.types"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypesOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `pdl_interp` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -205,6 +205,7 @@ class ApplyConstraintOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.apply_constraint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyConstraintOperationBuilder) -> None: ...
@@ -317,6 +318,7 @@ class ApplyRewriteOperationBuilder(_rt.Builder, _t.Generic[_Results, _Args, _Nam
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.apply_rewrite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyRewriteOperationBuilder) -> None: ...
@@ -405,6 +407,7 @@ class AreEqualOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _TrueDest, _F
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.are_equal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AreEqualOperationBuilder) -> None: ...
@@ -493,6 +496,7 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_Dest], spec=_op_branch):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.branch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchOperationBuilder) -> None: ...
@@ -557,6 +561,7 @@ class CheckAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _TrueDe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckAttributeOperationBuilder) -> None: ...
@@ -649,6 +654,7 @@ class CheckOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueD
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_operand_count"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperandCountOperationBuilder) -> None: ...
@@ -749,6 +755,7 @@ class CheckOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _True
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_operation_name"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperationNameOperationBuilder) -> None: ...
@@ -841,6 +848,7 @@ class CheckResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _TrueDe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_result_count"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckResultCountOperationBuilder) -> None: ...
@@ -941,6 +949,7 @@ class CheckTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckTypeOperationBuilder) -> None: ...
@@ -1032,6 +1041,7 @@ class CheckTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fal
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.check_types"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckTypesOperationBuilder) -> None: ...
@@ -1119,6 +1129,7 @@ class ContinueOperationBuilder(_rt.Builder, spec=_op_continue_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.continue"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ContinueOperation:
         """Insert and verify the op."""
@@ -1169,6 +1180,7 @@ class CreateAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _Value
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.create_attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateAttributeOperationBuilder) -> None: ...
@@ -1245,6 +1257,7 @@ class CreateOperationOperationBuilder(_rt.Builder, _t.Generic[_ResultOp, _InputO
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.create_operation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateOperationOperationBuilder) -> None: ...
@@ -1361,6 +1374,7 @@ class CreateRangeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arguments], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.create_range"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateRangeOperationBuilder) -> None: ...
@@ -1428,6 +1442,7 @@ class CreateTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.create_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateTypeOperationBuilder) -> None: ...
@@ -1495,6 +1510,7 @@ class CreateTypesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.create_types"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateTypesOperationBuilder) -> None: ...
@@ -1560,6 +1576,7 @@ class EraseOperationBuilder(_rt.Builder, _t.Generic[_InputOp], spec=_op_erase):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.erase"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EraseOperationBuilder) -> None: ...
@@ -1623,6 +1640,7 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Range, _Index], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
@@ -1697,6 +1715,7 @@ class FinalizeOperationBuilder(_rt.Builder, spec=_op_finalize):
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.finalize"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FinalizeOperation:
         """Insert and verify the op."""
@@ -1748,6 +1767,7 @@ class ForEachOperationBuilder(_rt.Builder, _t.Generic[_Values, _Region, _Success
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.foreach"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForEachOperationBuilder) -> None: ...
@@ -1831,6 +1851,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -1930,6 +1951,7 @@ class GetAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _InputOp,
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetAttributeOperationBuilder) -> None: ...
@@ -2010,6 +2032,7 @@ class GetAttributeTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value],
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_attribute_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetAttributeTypeOperationBuilder) -> None: ...
@@ -2077,6 +2100,7 @@ class GetDefiningOpOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Value], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_defining_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDefiningOpOperationBuilder) -> None: ...
@@ -2149,6 +2173,7 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Inde
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_operand"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandOperationBuilder) -> None: ...
@@ -2230,6 +2255,7 @@ class GetOperandsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_operands"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandsOperationBuilder) -> None: ...
@@ -2311,6 +2337,7 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp, _Index
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_result"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultOperationBuilder) -> None: ...
@@ -2392,6 +2419,7 @@ class GetResultsOperationBuilder(_rt.Builder, _t.Generic[_Value, _InputOp], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_results"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultsOperationBuilder) -> None: ...
@@ -2472,6 +2500,7 @@ class GetUsersOperationBuilder(_rt.Builder, _t.Generic[_Operations, _Value], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_users"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetUsersOperationBuilder) -> None: ...
@@ -2543,6 +2572,7 @@ class GetValueTypeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.get_value_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetValueTypeOperationBuilder) -> None: ...
@@ -2611,6 +2641,7 @@ class IsNotNullOperationBuilder(_rt.Builder, _t.Generic[_Value, _TrueDest, _Fals
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.is_not_null"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNotNullOperationBuilder) -> None: ...
@@ -2696,6 +2727,7 @@ class RecordMatchOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _MatchedOps, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.record_match"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecordMatchOperationBuilder) -> None: ...
@@ -2811,6 +2843,7 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _ReplValues], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.replace"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
@@ -2884,6 +2917,7 @@ class SwitchAttributeOperationBuilder(_rt.Builder, _t.Generic[_Attribute, _Defau
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_attribute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchAttributeOperationBuilder) -> None: ...
@@ -2975,6 +3009,7 @@ class SwitchOperandCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defa
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_operand_count"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperandCountOperationBuilder) -> None: ...
@@ -3066,6 +3101,7 @@ class SwitchOperationNameOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Def
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_operation_name"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationNameOperationBuilder) -> None: ...
@@ -3157,6 +3193,7 @@ class SwitchResultCountOperationBuilder(_rt.Builder, _t.Generic[_InputOp, _Defau
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_result_count"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchResultCountOperationBuilder) -> None: ...
@@ -3248,6 +3285,7 @@ class SwitchTypeOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchTypeOperationBuilder) -> None: ...
@@ -3339,6 +3377,7 @@ class SwitchTypesOperationBuilder(_rt.Builder, _t.Generic[_Value, _DefaultDest, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["pdl_interp.switch_types"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchTypesOperationBuilder) -> None: ...

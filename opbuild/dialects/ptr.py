@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `ptr` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -59,7 +59,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Base = _te.TypeVar("_Base", covariant=True, default=_rt.Unset[_t.Literal["base"]])
 _ElementType = _te.TypeVar("_ElementType", covariant=True, default=_rt.Unset[_t.Literal["element_type"]])
@@ -71,7 +71,7 @@ _Ptr = _te.TypeVar("_Ptr", covariant=True, default=_rt.Unset[_t.Literal["ptr"]])
 _Ptrs = _te.TypeVar("_Ptrs", covariant=True, default=_rt.Unset[_t.Literal["ptrs"]])
 _Result = _te.TypeVar("_Result", covariant=True, default=_rt.Unset[_t.Literal["result"]])
 _Rhs = _te.TypeVar("_Rhs", covariant=True, default=_rt.Unset[_t.Literal["rhs"]])
-_TensorOrVectorOrOtherKind = _t.TypeVar("_TensorOrVectorOrOtherKind", bound=_rt.TensorKind | _rt.VectorKind | _rt.OtherKind)
+_TensorOrVectorKind = _te.TypeVar("_TensorOrVectorKind", bound=_rt.TensorKind | _rt.VectorKind, default=_t.Any)
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _is_a_shaped_type_with_value_semantics = _rt.Constraint("A shaped type with value semantics and rank. of any type values", ("and", ("is", "value_semantics"), ("ranked",), ("rank", 1)))
 _is_a_shaped_type_with_value_semantics_2 = _rt.Constraint("A shaped type with value semantics and rank. of pointer type values", ("and", ("is", "value_semantics"), ("ranked",), ("rank", 1), ("element", ("dialect", "ptr.ptr"))))
@@ -131,6 +131,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_constan
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -200,6 +201,7 @@ class FromPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr], spec=_op_f
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.from_ptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromPtrOperationBuilder) -> None: ...
@@ -281,6 +283,7 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Ptrs, _Mask, _Passthrough]
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
@@ -289,15 +292,15 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Ptrs, _Mask, _Passthrough]
         """Inferred result: A shaped type with value semantics and rank. of any type values."""
         return self._set("result", result)
 
-    def ptrs(self: GatherOperationBuilder[_rt.Unset, _Mask, _Passthrough], ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> GatherOperationBuilder[_rt.Set, _Mask, _Passthrough]:
+    def ptrs(self: GatherOperationBuilder[_rt.Unset, _Mask, _Passthrough], ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> GatherOperationBuilder[_rt.Set, _Mask, _Passthrough]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values."""
         return self._set("ptrs", ptrs)
 
-    def mask(self: GatherOperationBuilder[_Ptrs, _rt.Unset, _Passthrough], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> GatherOperationBuilder[_Ptrs, _rt.Set, _Passthrough]:
+    def mask(self: GatherOperationBuilder[_Ptrs, _rt.Unset, _Passthrough], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> GatherOperationBuilder[_Ptrs, _rt.Set, _Passthrough]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
-    def passthrough(self: GatherOperationBuilder[_Ptrs, _Mask, _rt.Unset], passthrough: _rt.Operand[_TensorOrVectorOrOtherKind]) -> GatherOperationBuilder[_Ptrs, _Mask, _rt.Set[_TensorOrVectorOrOtherKind]]:
+    def passthrough(self: GatherOperationBuilder[_Ptrs, _Mask, _rt.Unset], passthrough: _rt.Operand[_TensorOrVectorKind]) -> GatherOperationBuilder[_Ptrs, _Mask, _rt.Set[_TensorOrVectorKind]]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("passthrough", passthrough)
 
@@ -344,15 +347,15 @@ class GatherOperation(_rt.ValueView[_Kind_co], spec=_op_gather):
 
 
 def gather(
-    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    passthrough: _rt.Operand[_TensorOrVectorOrOtherKind],
+    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    passthrough: _rt.Operand[_TensorOrVectorKind],
     *,
     alignment: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorKind]:
     """Build `ptr.gather`.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrgather-ptrgatherop
@@ -376,6 +379,7 @@ class GetMetadataOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_get_me
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.get_metadata"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetMetadataOperationBuilder) -> None: ...
@@ -451,6 +455,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_load)
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -590,6 +595,7 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask, _Passthrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.masked_load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedLoadOperationBuilder) -> None: ...
@@ -602,11 +608,11 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Mask, _Passthrou
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: MaskedLoadOperationBuilder[_Ptr, _rt.Unset, _Passthrough], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> MaskedLoadOperationBuilder[_Ptr, _rt.Set, _Passthrough]:
+    def mask(self: MaskedLoadOperationBuilder[_Ptr, _rt.Unset, _Passthrough], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> MaskedLoadOperationBuilder[_Ptr, _rt.Set, _Passthrough]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
-    def passthrough(self: MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Unset], passthrough: _rt.Operand[_TensorOrVectorOrOtherKind]) -> MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Set[_TensorOrVectorOrOtherKind]]:
+    def passthrough(self: MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Unset], passthrough: _rt.Operand[_TensorOrVectorKind]) -> MaskedLoadOperationBuilder[_Ptr, _Mask, _rt.Set[_TensorOrVectorKind]]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("passthrough", passthrough)
 
@@ -654,14 +660,14 @@ class MaskedLoadOperation(_rt.ValueView[_Kind_co], spec=_op_masked_load):
 
 def masked_load(
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    passthrough: _rt.Operand[_TensorOrVectorOrOtherKind],
+    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    passthrough: _rt.Operand[_TensorOrVectorKind],
     *,
     alignment: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_TensorOrVectorOrOtherKind]:
+) -> _ir.Value[_TensorOrVectorKind]:
     """Build `ptr.masked_load`.
 
     https://mlir.llvm.org/docs/Dialects/PtrOps/#ptrmasked_load-ptrmaskedloadop
@@ -687,11 +693,12 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr, _Mask], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.masked_store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedStoreOperationBuilder) -> None: ...
 
-    def value(self: MaskedStoreOperationBuilder[_rt.Unset, _Ptr, _Mask], value: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> MaskedStoreOperationBuilder[_rt.Set, _Ptr, _Mask]:
+    def value(self: MaskedStoreOperationBuilder[_rt.Unset, _Ptr, _Mask], value: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> MaskedStoreOperationBuilder[_rt.Set, _Ptr, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("value", value)
 
@@ -699,7 +706,7 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr, _Mask], 
         """Required operand: pointer type."""
         return self._set("ptr", ptr)
 
-    def mask(self: MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Unset], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Set]:
+    def mask(self: MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Unset], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> MaskedStoreOperationBuilder[_Value, _Ptr, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
@@ -746,9 +753,9 @@ class MaskedStoreOperation(_rt.View, spec=_op_masked_store):
 
 
 def masked_store(
-    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
     ptr: _rt.Operand[_rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
+    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
     *,
     alignment: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -779,6 +786,7 @@ class PtrAddOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset], spec=_op_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.ptr_add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrAddOperationBuilder) -> None: ...
@@ -787,11 +795,11 @@ class PtrAddOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset], spec=_op_p
         """Inferred result: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("result", result)
 
-    def base(self: PtrAddOperationBuilder[_rt.Unset, _Offset], base: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> PtrAddOperationBuilder[_rt.Set, _Offset]:
+    def base(self: PtrAddOperationBuilder[_rt.Unset, _Offset], base: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> PtrAddOperationBuilder[_rt.Set, _Offset]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("base", base)
 
-    def offset(self: PtrAddOperationBuilder[_Base, _rt.Unset], offset: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind]) -> PtrAddOperationBuilder[_Base, _rt.Set]:
+    def offset(self: PtrAddOperationBuilder[_Base, _rt.Unset], offset: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind]) -> PtrAddOperationBuilder[_Base, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of signless integer or index values or signless integer or index."""
         return self._set("offset", offset)
 
@@ -834,8 +842,8 @@ class PtrAddOperation(_rt.ValueView, spec=_op_ptr_add):
 
 
 def ptr_add(
-    base: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.OtherKind],
+    base: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    offset: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.IndexKind | _rt.IntegerKind],
     *,
     flags: PtrAddFlags | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -868,6 +876,7 @@ class PtrDiffOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.ptr_diff"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrDiffOperationBuilder) -> None: ...
@@ -876,11 +885,11 @@ class PtrDiffOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec
         """Required result: A shaped type with value semantics and rank. of signless integer or index values or signless integer or index."""
         return self._set("result", result)
 
-    def lhs(self: PtrDiffOperationBuilder[_Result, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> PtrDiffOperationBuilder[_Result, _rt.Set, _Rhs]:
+    def lhs(self: PtrDiffOperationBuilder[_Result, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> PtrDiffOperationBuilder[_Result, _rt.Set, _Rhs]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("lhs", lhs)
 
-    def rhs(self: PtrDiffOperationBuilder[_Result, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> PtrDiffOperationBuilder[_Result, _Lhs, _rt.Set]:
+    def rhs(self: PtrDiffOperationBuilder[_Result, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> PtrDiffOperationBuilder[_Result, _Lhs, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values or pointer type."""
         return self._set("rhs", rhs)
 
@@ -923,8 +932,8 @@ class PtrDiffOperation(_rt.ValueView, spec=_op_ptr_diff):
 
 
 def ptr_diff(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    rhs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
     result: _ir.Type,
     *,
     flags: PtrDiffFlags | _ir.Attribute | None = None,
@@ -956,19 +965,20 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptrs, _Mask], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
 
-    def value(self: ScatterOperationBuilder[_rt.Unset, _Ptrs, _Mask], value: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> ScatterOperationBuilder[_rt.Set, _Ptrs, _Mask]:
+    def value(self: ScatterOperationBuilder[_rt.Unset, _Ptrs, _Mask], value: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> ScatterOperationBuilder[_rt.Set, _Ptrs, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of any type values."""
         return self._set("value", value)
 
-    def ptrs(self: ScatterOperationBuilder[_Value, _rt.Unset, _Mask], ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> ScatterOperationBuilder[_Value, _rt.Set, _Mask]:
+    def ptrs(self: ScatterOperationBuilder[_Value, _rt.Unset, _Mask], ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> ScatterOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: A shaped type with value semantics and rank. of pointer type values."""
         return self._set("ptrs", ptrs)
 
-    def mask(self: ScatterOperationBuilder[_Value, _Ptrs, _rt.Unset], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind]) -> ScatterOperationBuilder[_Value, _Ptrs, _rt.Set]:
+    def mask(self: ScatterOperationBuilder[_Value, _Ptrs, _rt.Unset], mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind]) -> ScatterOperationBuilder[_Value, _Ptrs, _rt.Set]:
         """Required operand: A shaped type with value semantics and rank. of 1-bit signless integer values."""
         return self._set("mask", mask)
 
@@ -1015,9 +1025,9 @@ class ScatterOperation(_rt.View, spec=_op_scatter):
 
 
 def scatter(
-    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
-    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    ptrs: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
+    mask: _rt.Operand[_rt.TensorKind | _rt.VectorKind],
     *,
     alignment: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -1052,6 +1062,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_stor
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
@@ -1178,6 +1189,7 @@ class ToPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Ptr], spec=_op_to_
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.to_ptr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToPtrOperationBuilder) -> None: ...
@@ -1246,6 +1258,7 @@ class TypeOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _ElementType],
     """
 
     __slots__ = ()
+    _op: _t.Literal["ptr.type_offset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeOffsetOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `quant` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -48,6 +48,7 @@ class DequantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["quant.dcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DequantizeCastOperationBuilder) -> None: ...
@@ -56,7 +57,7 @@ class DequantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
         """Required result: scalar or tensor of floating-point."""
         return self._set("result", result)
 
-    def input(self: DequantizeCastOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> DequantizeCastOperationBuilder[_Result, _rt.Set]:
+    def input(self: DequantizeCastOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind]) -> DequantizeCastOperationBuilder[_Result, _rt.Set]:
         """Required operand: scalar or tensor of quantized type."""
         return self._set("input", input)
 
@@ -87,7 +88,7 @@ class DequantizeCastOperation(_rt.ValueView, spec=_op_dcast):
 
 
 def dcast(
-    input: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.TensorKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -115,6 +116,7 @@ class QuantizeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["quant.qcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: QuantizeCastOperationBuilder) -> None: ...
@@ -182,6 +184,7 @@ class StorageCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["quant.scast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageCastOperationBuilder) -> None: ...
@@ -190,7 +193,7 @@ class StorageCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec
         """Required result: scalar or tensor of signless integer or quantized type."""
         return self._set("result", result)
 
-    def input(self: StorageCastOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind | _rt.IntegerKind | _rt.OtherKind]) -> StorageCastOperationBuilder[_Result, _rt.Set]:
+    def input(self: StorageCastOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind | _rt.IntegerKind]) -> StorageCastOperationBuilder[_Result, _rt.Set]:
         """Required operand: scalar or tensor of signless integer or quantized type."""
         return self._set("input", input)
 
@@ -221,7 +224,7 @@ class StorageCastOperation(_rt.ValueView, spec=_op_scast):
 
 
 def scast(
-    input: _rt.Operand[_rt.TensorKind | _rt.IntegerKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.TensorKind | _rt.IntegerKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `rocdl` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -986,7 +986,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _Arg = _te.TypeVar("_Arg", covariant=True, default=_rt.Unset[_t.Literal["arg"]])
@@ -1053,8 +1053,8 @@ _Stride = _te.TypeVar("_Stride", covariant=True, default=_rt.Unset[_t.Literal["s
 _Val = _te.TypeVar("_Val", covariant=True, default=_rt.Unset[_t.Literal["val"]])
 _Variant = _te.TypeVar("_Variant", covariant=True, default=_rt.Unset[_t.Literal["variant"]])
 _Vdata = _te.TypeVar("_Vdata", covariant=True, default=_rt.Unset[_t.Literal["vdata"]])
-_VectorOrFloatOrOtherKind = _t.TypeVar("_VectorOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.FloatKind | _rt.OtherKind)
-_VectorOrIntegerOrFloatOrOtherKind = _t.TypeVar("_VectorOrIntegerOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind)
+_VectorOrFloatKind = _te.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_VectorOrIntegerOrFloatKind = _te.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _Voffset = _te.TypeVar("_Voffset", covariant=True, default=_rt.Unset[_t.Literal["voffset"]])
 _WordSel = _te.TypeVar("_WordSel", covariant=True, default=_rt.Unset[_t.Literal["word_sel"]])
 _is_bfloat16_type = _rt.Constraint("bfloat16 type", ("type", "bf16"), "bf16")
@@ -1111,6 +1111,7 @@ class BallotOperationBuilder(_rt.Builder, _t.Generic[_Res, _Pred], spec=_op_ball
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ballot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BallotOperationBuilder) -> None: ...
@@ -1179,6 +1180,7 @@ class BarrierOperationBuilder(_rt.Builder, spec=_op_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.barrier"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BarrierOperation:
         """Insert and verify the op."""
@@ -1230,6 +1232,7 @@ class ClusterIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_cluster
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.id.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdXOperationBuilder) -> None: ...
@@ -1302,6 +1305,7 @@ class ClusterIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_cluster
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.id.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdYOperationBuilder) -> None: ...
@@ -1374,6 +1378,7 @@ class ClusterIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_cluster
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.id.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterIdZOperationBuilder) -> None: ...
@@ -1452,6 +1457,7 @@ class ClusterLoadAsyncToLDSB128OperationBuilder(_rt.Builder, _t.Generic[_GlobalP
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.load.async.to.lds.b128"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLoadAsyncToLDSB128OperationBuilder) -> None: ...
@@ -1584,6 +1590,7 @@ class ClusterLoadAsyncToLDSB32OperationBuilder(_rt.Builder, _t.Generic[_GlobalPt
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.load.async.to.lds.b32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLoadAsyncToLDSB32OperationBuilder) -> None: ...
@@ -1716,6 +1723,7 @@ class ClusterLoadAsyncToLDSB64OperationBuilder(_rt.Builder, _t.Generic[_GlobalPt
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.load.async.to.lds.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLoadAsyncToLDSB64OperationBuilder) -> None: ...
@@ -1848,6 +1856,7 @@ class ClusterLoadAsyncToLDSB8OperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cluster.load.async.to.lds.b8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClusterLoadAsyncToLDSB8OperationBuilder) -> None: ...
@@ -1974,6 +1983,7 @@ class ROCDLCosOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_cos
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLCosOperationBuilder) -> None: ...
@@ -1982,7 +1992,7 @@ class ROCDLCosOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_cos
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLCosOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLCosOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLCosOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLCosOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -2017,7 +2027,7 @@ class ROCDLCosOperation(_rt.ValueView, spec=_op_cos):
 
 
 def cos(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -2047,6 +2057,7 @@ class CvtF32Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _ByteSel], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.f32.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtF32Bf8OperationBuilder) -> None: ...
@@ -2129,6 +2140,7 @@ class CvtF32Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _ByteSel], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.f32.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtF32Fp8OperationBuilder) -> None: ...
@@ -2213,6 +2225,7 @@ class CvtPkBf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _SrcB, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.pk.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkBf8F32OperationBuilder) -> None: ...
@@ -2313,6 +2326,7 @@ class CvtPkF32Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _WordSel],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.pk.f32.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkF32Bf8OperationBuilder) -> None: ...
@@ -2395,6 +2409,7 @@ class CvtPkF32Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _WordSel],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.pk.f32.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkF32Fp8OperationBuilder) -> None: ...
@@ -2479,6 +2494,7 @@ class CvtPkFp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _SrcB, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.pk.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkFp8F32OperationBuilder) -> None: ...
@@ -2579,6 +2595,7 @@ class CvtPkRtzOperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _SrcB], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.pkrtz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkRtzOperationBuilder) -> None: ...
@@ -2662,6 +2679,7 @@ class CvtPkScalePk16Bf16Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.bf16.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16Bf16Bf6OperationBuilder) -> None: ...
@@ -2754,6 +2772,7 @@ class CvtPkScalePk16Bf16Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.bf16.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16Bf16Fp6OperationBuilder) -> None: ...
@@ -2846,6 +2865,7 @@ class CvtPkScalePk16F16Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.f16.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16F16Bf6OperationBuilder) -> None: ...
@@ -2938,6 +2958,7 @@ class CvtPkScalePk16F16Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.f16.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16F16Fp6OperationBuilder) -> None: ...
@@ -3030,6 +3051,7 @@ class CvtPkScalePk16F32Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.f32.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16F32Bf6OperationBuilder) -> None: ...
@@ -3122,6 +3144,7 @@ class CvtPkScalePk16F32Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk16.f32.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk16F32Fp6OperationBuilder) -> None: ...
@@ -3214,6 +3237,7 @@ class CvtPkScalePk8Bf16Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.bf16.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8Bf16Bf8OperationBuilder) -> None: ...
@@ -3306,6 +3330,7 @@ class CvtPkScalePk8Bf16Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.bf16.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8Bf16Fp4OperationBuilder) -> None: ...
@@ -3398,6 +3423,7 @@ class CvtPkScalePk8Bf16Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.bf16.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8Bf16Fp8OperationBuilder) -> None: ...
@@ -3490,6 +3516,7 @@ class CvtPkScalePk8F16Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f16.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F16Bf8OperationBuilder) -> None: ...
@@ -3582,6 +3609,7 @@ class CvtPkScalePk8F16Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f16.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F16Fp4OperationBuilder) -> None: ...
@@ -3674,6 +3702,7 @@ class CvtPkScalePk8F16Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f16.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F16Fp8OperationBuilder) -> None: ...
@@ -3766,6 +3795,7 @@ class CvtPkScalePk8F32Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f32.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F32Bf8OperationBuilder) -> None: ...
@@ -3858,6 +3888,7 @@ class CvtPkScalePk8F32Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f32.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F32Fp4OperationBuilder) -> None: ...
@@ -3950,6 +3981,7 @@ class CvtPkScalePk8F32Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scale.pk8.f32.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPkScalePk8F32Fp8OperationBuilder) -> None: ...
@@ -4042,6 +4074,7 @@ class CvtScaleF322xPk16Bf6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.2xpk16.bf6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF322xPk16Bf6F32OperationBuilder) -> None: ...
@@ -4134,6 +4167,7 @@ class CvtScaleF322xPk16Fp6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.2xpk16.fp6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF322xPk16Fp6F32OperationBuilder) -> None: ...
@@ -4228,6 +4262,7 @@ class CvtScaleF32F16Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.f16.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32F16Bf8OperationBuilder) -> None: ...
@@ -4340,6 +4375,7 @@ class CvtScaleF32F16Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.f16.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32F16Fp8OperationBuilder) -> None: ...
@@ -4450,6 +4486,7 @@ class CvtScaleF32F32Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Sca
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.f32.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32F32Bf8OperationBuilder) -> None: ...
@@ -4542,6 +4579,7 @@ class CvtScaleF32F32Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Sca
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.f32.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32F32Fp8OperationBuilder) -> None: ...
@@ -4634,6 +4672,7 @@ class CvtScaleF32PkBf16Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf16.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf16Bf8OperationBuilder) -> None: ...
@@ -4726,6 +4765,7 @@ class CvtScaleF32PkBf16Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf16.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf16Fp4OperationBuilder) -> None: ...
@@ -4818,6 +4858,7 @@ class CvtScaleF32PkBf16Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf16.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf16Fp8OperationBuilder) -> None: ...
@@ -4911,6 +4952,7 @@ class CvtScaleF32PkBf8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVds
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf8Bf16OperationBuilder) -> None: ...
@@ -5013,6 +5055,7 @@ class CvtScaleF32PkBf8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf8F16OperationBuilder) -> None: ...
@@ -5116,6 +5159,7 @@ class CvtScaleF32PkBf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkBf8F32OperationBuilder) -> None: ...
@@ -5226,6 +5270,7 @@ class CvtScaleF32PkF16Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f16.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF16Bf8OperationBuilder) -> None: ...
@@ -5318,6 +5363,7 @@ class CvtScaleF32PkF16Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f16.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF16Fp4OperationBuilder) -> None: ...
@@ -5410,6 +5456,7 @@ class CvtScaleF32PkF16Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f16.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF16Fp8OperationBuilder) -> None: ...
@@ -5502,6 +5549,7 @@ class CvtScaleF32PkF32Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f32.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF32Bf8OperationBuilder) -> None: ...
@@ -5594,6 +5642,7 @@ class CvtScaleF32PkF32Fp4OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f32.fp4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF32Fp4OperationBuilder) -> None: ...
@@ -5686,6 +5735,7 @@ class CvtScaleF32PkF32Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.f32.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkF32Fp8OperationBuilder) -> None: ...
@@ -5779,6 +5829,7 @@ class CvtScaleF32PkFp4Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVds
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp4.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp4Bf16OperationBuilder) -> None: ...
@@ -5881,6 +5932,7 @@ class CvtScaleF32PkFp4F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp4.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp4F16OperationBuilder) -> None: ...
@@ -5984,6 +6036,7 @@ class CvtScaleF32PkFp4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp4.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp4F32OperationBuilder) -> None: ...
@@ -6095,6 +6148,7 @@ class CvtScaleF32PkFp8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVds
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp8Bf16OperationBuilder) -> None: ...
@@ -6197,6 +6251,7 @@ class CvtScaleF32PkFp8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp8F16OperationBuilder) -> None: ...
@@ -6300,6 +6355,7 @@ class CvtScaleF32PkFp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32PkFp8F32OperationBuilder) -> None: ...
@@ -6409,6 +6465,7 @@ class CvtScaleF32Pk16Bf6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.bf6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Bf6Bf16OperationBuilder) -> None: ...
@@ -6491,6 +6548,7 @@ class CvtScaleF32Pk16Bf6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.bf6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Bf6F16OperationBuilder) -> None: ...
@@ -6573,6 +6631,7 @@ class CvtScaleF32Pk16Bf6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.bf6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Bf6F32OperationBuilder) -> None: ...
@@ -6655,6 +6714,7 @@ class CvtScaleF32Pk16Fp6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.fp6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Fp6Bf16OperationBuilder) -> None: ...
@@ -6737,6 +6797,7 @@ class CvtScaleF32Pk16Fp6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.fp6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Fp6F16OperationBuilder) -> None: ...
@@ -6819,6 +6880,7 @@ class CvtScaleF32Pk16Fp6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk16.fp6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk16Fp6F32OperationBuilder) -> None: ...
@@ -6901,6 +6963,7 @@ class CvtScaleF32Pk32Bf16Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.bf16.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Bf16Bf6OperationBuilder) -> None: ...
@@ -6983,6 +7046,7 @@ class CvtScaleF32Pk32Bf16Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.bf16.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Bf16Fp6OperationBuilder) -> None: ...
@@ -7065,6 +7129,7 @@ class CvtScaleF32Pk32Bf6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.bf6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Bf6Bf16OperationBuilder) -> None: ...
@@ -7147,6 +7212,7 @@ class CvtScaleF32Pk32Bf6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.bf6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Bf6F16OperationBuilder) -> None: ...
@@ -7229,6 +7295,7 @@ class CvtScaleF32Pk32F16Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.f16.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32F16Bf6OperationBuilder) -> None: ...
@@ -7311,6 +7378,7 @@ class CvtScaleF32Pk32F16Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.f16.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32F16Fp6OperationBuilder) -> None: ...
@@ -7393,6 +7461,7 @@ class CvtScaleF32Pk32F32Bf6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.f32.bf6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32F32Bf6OperationBuilder) -> None: ...
@@ -7475,6 +7544,7 @@ class CvtScaleF32Pk32F32Fp6OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.f32.fp6"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32F32Fp6OperationBuilder) -> None: ...
@@ -7557,6 +7627,7 @@ class CvtScaleF32Pk32Fp6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.fp6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Fp6Bf16OperationBuilder) -> None: ...
@@ -7639,6 +7710,7 @@ class CvtScaleF32Pk32Fp6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk32.fp6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk32Fp6F16OperationBuilder) -> None: ...
@@ -7721,6 +7793,7 @@ class CvtScaleF32Pk8Bf8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.bf8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Bf8Bf16OperationBuilder) -> None: ...
@@ -7803,6 +7876,7 @@ class CvtScaleF32Pk8Bf8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.bf8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Bf8F16OperationBuilder) -> None: ...
@@ -7885,6 +7959,7 @@ class CvtScaleF32Pk8Bf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Bf8F32OperationBuilder) -> None: ...
@@ -7967,6 +8042,7 @@ class CvtScaleF32Pk8Fp4Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp4.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp4Bf16OperationBuilder) -> None: ...
@@ -8049,6 +8125,7 @@ class CvtScaleF32Pk8Fp4F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp4.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp4F16OperationBuilder) -> None: ...
@@ -8131,6 +8208,7 @@ class CvtScaleF32Pk8Fp4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp4.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp4F32OperationBuilder) -> None: ...
@@ -8213,6 +8291,7 @@ class CvtScaleF32Pk8Fp8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp8Bf16OperationBuilder) -> None: ...
@@ -8295,6 +8374,7 @@ class CvtScaleF32Pk8Fp8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp8F16OperationBuilder) -> None: ...
@@ -8377,6 +8457,7 @@ class CvtScaleF32Pk8Fp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.pk8.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32Pk8Fp8F32OperationBuilder) -> None: ...
@@ -8462,6 +8543,7 @@ class CvtScaleF32SrBf8BF16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVds
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.bf8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrBf8BF16OperationBuilder) -> None: ...
@@ -8574,6 +8656,7 @@ class CvtScaleF32SrBf8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.bf8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrBf8F16OperationBuilder) -> None: ...
@@ -8686,6 +8769,7 @@ class CvtScaleF32SrBf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrBf8F32OperationBuilder) -> None: ...
@@ -8798,6 +8882,7 @@ class CvtScaleF32SrFp8BF16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVds
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.fp8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrFp8BF16OperationBuilder) -> None: ...
@@ -8910,6 +8995,7 @@ class CvtScaleF32SrFp8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.fp8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrFp8F16OperationBuilder) -> None: ...
@@ -9022,6 +9108,7 @@ class CvtScaleF32SrFp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVdst
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrFp8F32OperationBuilder) -> None: ...
@@ -9134,6 +9221,7 @@ class CvtScaleF32SrPkFp4Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldV
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk.fp4.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPkFp4Bf16OperationBuilder) -> None: ...
@@ -9246,6 +9334,7 @@ class CvtScaleF32SrPkFp4F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVd
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk.fp4.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPkFp4F16OperationBuilder) -> None: ...
@@ -9358,6 +9447,7 @@ class CvtScaleF32SrPkFp4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _OldVd
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk.fp4.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPkFp4F32OperationBuilder) -> None: ...
@@ -9468,6 +9558,7 @@ class CvtScaleF32SrPk16Bf6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.bf6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Bf6Bf16OperationBuilder) -> None: ...
@@ -9560,6 +9651,7 @@ class CvtScaleF32SrPk16Bf6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.bf6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Bf6F16OperationBuilder) -> None: ...
@@ -9652,6 +9744,7 @@ class CvtScaleF32SrPk16Bf6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.bf6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Bf6F32OperationBuilder) -> None: ...
@@ -9744,6 +9837,7 @@ class CvtScaleF32SrPk16Fp6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.fp6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Fp6Bf16OperationBuilder) -> None: ...
@@ -9836,6 +9930,7 @@ class CvtScaleF32SrPk16Fp6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.fp6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Fp6F16OperationBuilder) -> None: ...
@@ -9928,6 +10023,7 @@ class CvtScaleF32SrPk16Fp6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk16.fp6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk16Fp6F32OperationBuilder) -> None: ...
@@ -10020,6 +10116,7 @@ class CvtScaleF32SrPk32Bf6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.bf6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Bf6Bf16OperationBuilder) -> None: ...
@@ -10112,6 +10209,7 @@ class CvtScaleF32SrPk32Bf6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.bf6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Bf6F16OperationBuilder) -> None: ...
@@ -10204,6 +10302,7 @@ class CvtScaleF32SrPk32Bf6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.bf6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Bf6F32OperationBuilder) -> None: ...
@@ -10296,6 +10395,7 @@ class CvtScaleF32SrPk32Fp6Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.fp6.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Fp6Bf16OperationBuilder) -> None: ...
@@ -10388,6 +10488,7 @@ class CvtScaleF32SrPk32Fp6F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.fp6.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Fp6F16OperationBuilder) -> None: ...
@@ -10480,6 +10581,7 @@ class CvtScaleF32SrPk32Fp6F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk32.fp6.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk32Fp6F32OperationBuilder) -> None: ...
@@ -10572,6 +10674,7 @@ class CvtScaleF32SrPk8Bf8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.bf8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Bf8Bf16OperationBuilder) -> None: ...
@@ -10664,6 +10767,7 @@ class CvtScaleF32SrPk8Bf8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.bf8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Bf8F16OperationBuilder) -> None: ...
@@ -10756,6 +10860,7 @@ class CvtScaleF32SrPk8Bf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Bf8F32OperationBuilder) -> None: ...
@@ -10848,6 +10953,7 @@ class CvtScaleF32SrPk8Fp4Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp4.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp4Bf16OperationBuilder) -> None: ...
@@ -10940,6 +11046,7 @@ class CvtScaleF32SrPk8Fp4F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp4.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp4F16OperationBuilder) -> None: ...
@@ -11032,6 +11139,7 @@ class CvtScaleF32SrPk8Fp4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp4.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp4F32OperationBuilder) -> None: ...
@@ -11124,6 +11232,7 @@ class CvtScaleF32SrPk8Fp8Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp8.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp8Bf16OperationBuilder) -> None: ...
@@ -11216,6 +11325,7 @@ class CvtScaleF32SrPk8Fp8F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp8.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp8F16OperationBuilder) -> None: ...
@@ -11308,6 +11418,7 @@ class CvtScaleF32SrPk8Fp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.scalef32.sr.pk8.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtScaleF32SrPk8Fp8F32OperationBuilder) -> None: ...
@@ -11401,6 +11512,7 @@ class CvtSrBf8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _SrcB, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.sr.bf8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtSrBf8F32OperationBuilder) -> None: ...
@@ -11503,6 +11615,7 @@ class CvtSrFp8F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _SrcA, _SrcB, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.cvt.sr.fp8.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtSrFp8F32OperationBuilder) -> None: ...
@@ -11604,6 +11717,7 @@ class DsAtomicAsyncBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Barrie
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.atomic.async.barrier.arrive.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsAtomicAsyncBarrierArriveOperationBuilder) -> None: ...
@@ -11698,6 +11812,7 @@ class DsAtomicBarrierArriveRtnOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ba
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.atomic.barrier.arrive.rtn.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsAtomicBarrierArriveRtnOperationBuilder) -> None: ...
@@ -11809,6 +11924,7 @@ class DsLoadTr16B128OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.load.tr16.b128"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsLoadTr16B128OperationBuilder) -> None: ...
@@ -11911,6 +12027,7 @@ class DsLoadTr4B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.load.tr4.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsLoadTr4B64OperationBuilder) -> None: ...
@@ -12013,6 +12130,7 @@ class DsLoadTr6B96OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.load.tr6.b96"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsLoadTr6B96OperationBuilder) -> None: ...
@@ -12115,6 +12233,7 @@ class DsLoadTr8B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.load.tr8.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsLoadTr8B64OperationBuilder) -> None: ...
@@ -12217,6 +12336,7 @@ class DsReadTr16B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.read.tr16.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsReadTr16B64OperationBuilder) -> None: ...
@@ -12319,6 +12439,7 @@ class DsReadTr4B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.read.tr4.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsReadTr4B64OperationBuilder) -> None: ...
@@ -12421,6 +12542,7 @@ class DsReadTr6B96OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.read.tr6.b96"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsReadTr6B96OperationBuilder) -> None: ...
@@ -12523,6 +12645,7 @@ class DsReadTr8B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds.read.tr8.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsReadTr8B64OperationBuilder) -> None: ...
@@ -12621,6 +12744,7 @@ class DsBpermuteOperationBuilder(_rt.Builder, _t.Generic[_Res, _Index, _Src], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds_bpermute"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsBpermuteOperationBuilder) -> None: ...
@@ -12701,6 +12825,7 @@ class DsSwizzleOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src, _Offset], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.ds_swizzle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DsSwizzleOperationBuilder) -> None: ...
@@ -12782,6 +12907,7 @@ class ROCDLExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_exp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLExpOperationBuilder) -> None: ...
@@ -12790,7 +12916,7 @@ class ROCDLExpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_exp
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLExpOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLExpOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLExpOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLExpOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -12825,7 +12951,7 @@ class ROCDLExpOperation(_rt.ValueView, spec=_op_exp):
 
 
 def exp(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -12854,6 +12980,7 @@ class ROCDLExp2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ex
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.exp2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLExp2OperationBuilder) -> None: ...
@@ -12862,7 +12989,7 @@ class ROCDLExp2OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ex
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLExp2OperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLExp2OperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLExp2OperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLExp2OperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -12897,7 +13024,7 @@ class ROCDLExp2Operation(_rt.ValueView, spec=_op_exp2):
 
 
 def exp2(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -12929,6 +13056,7 @@ class FlatPrefetchOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Scope], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.flat.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlatPrefetchOperationBuilder) -> None: ...
@@ -13031,6 +13159,7 @@ class FMed3OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src0, _Src1, _Src2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.fmed3"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMed3OperationBuilder) -> None: ...
@@ -13039,15 +13168,15 @@ class FMed3OperationBuilder(_rt.Builder, _t.Generic[_Res, _Src0, _Src1, _Src2], 
         """Required result: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("res", res)
 
-    def src0(self: FMed3OperationBuilder[_Res, _rt.Unset, _Src1, _Src2], src0: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FMed3OperationBuilder[_Res, _rt.Set[_VectorOrFloatOrOtherKind], _Src1, _Src2]:
+    def src0(self: FMed3OperationBuilder[_Res, _rt.Unset, _Src1, _Src2], src0: _rt.Operand[_VectorOrFloatKind]) -> FMed3OperationBuilder[_Res, _rt.Set[_VectorOrFloatKind], _Src1, _Src2]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("src0", src0)
 
-    def src1(self: FMed3OperationBuilder[_Res, _Src0, _rt.Unset, _Src2], src1: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMed3OperationBuilder[_Res, _Src0, _rt.Set, _Src2]:
+    def src1(self: FMed3OperationBuilder[_Res, _Src0, _rt.Unset, _Src2], src1: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMed3OperationBuilder[_Res, _Src0, _rt.Set, _Src2]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("src1", src1)
 
-    def src2(self: FMed3OperationBuilder[_Res, _Src0, _Src1, _rt.Unset], src2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMed3OperationBuilder[_Res, _Src0, _Src1, _rt.Set]:
+    def src2(self: FMed3OperationBuilder[_Res, _Src0, _Src1, _rt.Unset], src2: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMed3OperationBuilder[_Res, _Src0, _Src1, _rt.Set]:
         """Required operand: floating point LLVM type or LLVM dialect-compatible vector of floating point LLVM type."""
         return self._set("src2", src2)
 
@@ -13090,14 +13219,14 @@ class FMed3Operation(_rt.ValueView[_Kind_co], spec=_op_fmed3):
 
 
 def fmed3(
-    src0: _rt.Operand[_VectorOrFloatOrOtherKind],
-    src1: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    src2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    src0: _rt.Operand[_VectorOrFloatKind],
+    src1: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    src2: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `rocdl.fmed3`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlfmed3-rocdlfmed3op
@@ -13126,6 +13255,7 @@ class GlobalLoadAsyncToLDSB128OperationBuilder(_rt.Builder, _t.Generic[_GlobalPt
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.async.to.lds.b128"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadAsyncToLDSB128OperationBuilder) -> None: ...
@@ -13248,6 +13378,7 @@ class GlobalLoadAsyncToLDSB32OperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.async.to.lds.b32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadAsyncToLDSB32OperationBuilder) -> None: ...
@@ -13370,6 +13501,7 @@ class GlobalLoadAsyncToLDSB64OperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.async.to.lds.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadAsyncToLDSB64OperationBuilder) -> None: ...
@@ -13492,6 +13624,7 @@ class GlobalLoadAsyncToLDSB8OperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.async.to.lds.b8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadAsyncToLDSB8OperationBuilder) -> None: ...
@@ -13615,6 +13748,7 @@ class GlobalLoadLDSOperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr, _LdsPtr,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadLDSOperationBuilder) -> None: ...
@@ -13744,6 +13878,7 @@ class GlobalLoadTrB128OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.tr.b128"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadTrB128OperationBuilder) -> None: ...
@@ -13846,6 +13981,7 @@ class GlobalLoadTrB64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.tr.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadTrB64OperationBuilder) -> None: ...
@@ -13948,6 +14084,7 @@ class GlobalLoadTr4B64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.tr4.b64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadTr4B64OperationBuilder) -> None: ...
@@ -14050,6 +14187,7 @@ class GlobalLoadTr6B96OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.load.tr6.b96"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalLoadTr6B96OperationBuilder) -> None: ...
@@ -14152,6 +14290,7 @@ class GlobalPrefetchOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Scope], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.global.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalPrefetchOperationBuilder) -> None: ...
@@ -14250,6 +14389,7 @@ class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_grid_dim_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.grid.dim.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimXOperationBuilder) -> None: ...
@@ -14321,6 +14461,7 @@ class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_grid_dim_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.grid.dim.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimYOperationBuilder) -> None: ...
@@ -14392,6 +14533,7 @@ class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_grid_dim_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.grid.dim.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimZOperationBuilder) -> None: ...
@@ -14462,6 +14604,7 @@ class IglpOptOperationBuilder(_rt.Builder, _t.Generic[_Variant], spec=_op_iglp_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.iglp.opt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IglpOptOperationBuilder) -> None: ...
@@ -14531,6 +14674,7 @@ class LoadToLDSOperationBuilder(_rt.Builder, _t.Generic[_GlobalPtr, _LdsPtr, _Si
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.load.to.lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadToLDSOperationBuilder) -> None: ...
@@ -14657,6 +14801,7 @@ class ROCDLLogOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_log
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLLogOperationBuilder) -> None: ...
@@ -14665,7 +14810,7 @@ class ROCDLLogOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_log
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLLogOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLLogOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLLogOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLLogOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -14700,7 +14845,7 @@ class ROCDLLogOperation(_rt.ValueView, spec=_op_log):
 
 
 def log(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -14732,6 +14877,7 @@ class MakeBufferRsrcOperationBuilder(_rt.Builder, _t.Generic[_Res, _Base, _Strid
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.make.buffer.rsrc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeBufferRsrcOperationBuilder) -> None: ...
@@ -14833,6 +14979,7 @@ class MbcntHiOperationBuilder(_rt.Builder, _t.Generic[_Res, _In0, _In1], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mbcnt.hi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MbcntHiOperationBuilder) -> None: ...
@@ -14934,6 +15081,7 @@ class MbcntLoOperationBuilder(_rt.Builder, _t.Generic[_Res, _In0, _In1], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mbcnt.lo"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MbcntLoOperationBuilder) -> None: ...
@@ -15031,6 +15179,7 @@ class MfmaF3216x16x16bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x16bf16.1k"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x16bf161kOperationBuilder) -> None: ...
@@ -15039,7 +15188,7 @@ class MfmaF3216x16x16bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x16bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x16bf161kOperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x16bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x16bf161kOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15074,7 +15223,7 @@ class MfmaF3216x16x16bf161kOperation(_rt.ValueView, spec=_op_mfma_f32_16x16x16bf
 
 
 def mfma_f32_16x16x16bf16_1k(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15101,6 +15250,7 @@ class MfmaF3216x16x16f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x16f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x16f16OperationBuilder) -> None: ...
@@ -15109,7 +15259,7 @@ class MfmaF3216x16x16f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x16f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x16f16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x16f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x16f16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15144,7 +15294,7 @@ class MfmaF3216x16x16f16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x16f16):
 
 
 def mfma_f32_16x16x16f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15171,6 +15321,7 @@ class MfmaF3216x16x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x1f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x1f32OperationBuilder) -> None: ...
@@ -15179,7 +15330,7 @@ class MfmaF3216x16x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x1f32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x1f32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15214,7 +15365,7 @@ class MfmaF3216x16x1f32Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x1f32):
 
 
 def mfma_f32_16x16x1f32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15241,6 +15392,7 @@ class MfmaF3216x16x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x2bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x2bf16OperationBuilder) -> None: ...
@@ -15249,7 +15401,7 @@ class MfmaF3216x16x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x2bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x2bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15284,7 +15436,7 @@ class MfmaF3216x16x2bf16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x2bf16):
 
 
 def mfma_f32_16x16x2bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15312,6 +15464,7 @@ class MfmaF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32Bf16OperationBuilder) -> None: ...
@@ -15320,7 +15473,7 @@ class MfmaF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15355,7 +15508,7 @@ class MfmaF3216x16x32Bf16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_bf1
 
 
 def mfma_f32_16x16x32_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15382,6 +15535,7 @@ class MfmaF3216x16x32Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32Bf8Bf8OperationBuilder) -> None: ...
@@ -15390,7 +15544,7 @@ class MfmaF3216x16x32Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15425,7 +15579,7 @@ class MfmaF3216x16x32Bf8Bf8Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_b
 
 
 def mfma_f32_16x16x32_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15452,6 +15606,7 @@ class MfmaF3216x16x32Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32Bf8Fp8OperationBuilder) -> None: ...
@@ -15460,7 +15615,7 @@ class MfmaF3216x16x32Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15495,7 +15650,7 @@ class MfmaF3216x16x32Bf8Fp8Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_b
 
 
 def mfma_f32_16x16x32_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15523,6 +15678,7 @@ class MfmaF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32F16OperationBuilder) -> None: ...
@@ -15531,7 +15687,7 @@ class MfmaF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15566,7 +15722,7 @@ class MfmaF3216x16x32F16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_f16)
 
 
 def mfma_f32_16x16x32_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15593,6 +15749,7 @@ class MfmaF3216x16x32Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32Fp8Bf8OperationBuilder) -> None: ...
@@ -15601,7 +15758,7 @@ class MfmaF3216x16x32Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15636,7 +15793,7 @@ class MfmaF3216x16x32Fp8Bf8Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_f
 
 
 def mfma_f32_16x16x32_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15663,6 +15820,7 @@ class MfmaF3216x16x32Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x32.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x32Fp8Fp8OperationBuilder) -> None: ...
@@ -15671,7 +15829,7 @@ class MfmaF3216x16x32Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x32Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x32Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x32Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x32Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15706,7 +15864,7 @@ class MfmaF3216x16x32Fp8Fp8Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x32_f
 
 
 def mfma_f32_16x16x32_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15733,6 +15891,7 @@ class MfmaF3216x16x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x4bf16.1k"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x4bf161kOperationBuilder) -> None: ...
@@ -15741,7 +15900,7 @@ class MfmaF3216x16x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x4bf161kOperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x4bf161kOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15776,7 +15935,7 @@ class MfmaF3216x16x4bf161kOperation(_rt.ValueView, spec=_op_mfma_f32_16x16x4bf16
 
 
 def mfma_f32_16x16x4bf16_1k(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15803,6 +15962,7 @@ class MfmaF3216x16x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x4f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x4f16OperationBuilder) -> None: ...
@@ -15811,7 +15971,7 @@ class MfmaF3216x16x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x4f16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x4f16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15846,7 +16006,7 @@ class MfmaF3216x16x4f16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x4f16):
 
 
 def mfma_f32_16x16x4f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15873,6 +16033,7 @@ class MfmaF3216x16x4f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x4f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x4f32OperationBuilder) -> None: ...
@@ -15881,7 +16042,7 @@ class MfmaF3216x16x4f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x4f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x4f32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x4f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x4f32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15916,7 +16077,7 @@ class MfmaF3216x16x4f32Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x4f32):
 
 
 def mfma_f32_16x16x4f32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -15943,6 +16104,7 @@ class MfmaF3216x16x8Xf32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x8.xf32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x8Xf32OperationBuilder) -> None: ...
@@ -15951,7 +16113,7 @@ class MfmaF3216x16x8Xf32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x8Xf32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x8Xf32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x8Xf32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x8Xf32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -15986,7 +16148,7 @@ class MfmaF3216x16x8Xf32Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x8_xf32)
 
 
 def mfma_f32_16x16x8_xf32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16013,6 +16175,7 @@ class MfmaF3216x16x8bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.16x16x8bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3216x16x8bf16OperationBuilder) -> None: ...
@@ -16021,7 +16184,7 @@ class MfmaF3216x16x8bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3216x16x8bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3216x16x8bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3216x16x8bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3216x16x8bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16056,7 +16219,7 @@ class MfmaF3216x16x8bf16Operation(_rt.ValueView, spec=_op_mfma_f32_16x16x8bf16):
 
 
 def mfma_f32_16x16x8bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16084,6 +16247,7 @@ class MfmaF3232x32x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16Bf16OperationBuilder) -> None: ...
@@ -16092,7 +16256,7 @@ class MfmaF3232x32x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16127,7 +16291,7 @@ class MfmaF3232x32x16Bf16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_bf1
 
 
 def mfma_f32_32x32x16_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16154,6 +16318,7 @@ class MfmaF3232x32x16Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16Bf8Bf8OperationBuilder) -> None: ...
@@ -16162,7 +16327,7 @@ class MfmaF3232x32x16Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16197,7 +16362,7 @@ class MfmaF3232x32x16Bf8Bf8Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_b
 
 
 def mfma_f32_32x32x16_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16224,6 +16389,7 @@ class MfmaF3232x32x16Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16Bf8Fp8OperationBuilder) -> None: ...
@@ -16232,7 +16398,7 @@ class MfmaF3232x32x16Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16267,7 +16433,7 @@ class MfmaF3232x32x16Bf8Fp8Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_b
 
 
 def mfma_f32_32x32x16_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16295,6 +16461,7 @@ class MfmaF3232x32x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16F16OperationBuilder) -> None: ...
@@ -16303,7 +16470,7 @@ class MfmaF3232x32x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16338,7 +16505,7 @@ class MfmaF3232x32x16F16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_f16)
 
 
 def mfma_f32_32x32x16_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16365,6 +16532,7 @@ class MfmaF3232x32x16Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16Fp8Bf8OperationBuilder) -> None: ...
@@ -16373,7 +16541,7 @@ class MfmaF3232x32x16Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16408,7 +16576,7 @@ class MfmaF3232x32x16Fp8Bf8Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_f
 
 
 def mfma_f32_32x32x16_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16435,6 +16603,7 @@ class MfmaF3232x32x16Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x16.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x16Fp8Fp8OperationBuilder) -> None: ...
@@ -16443,7 +16612,7 @@ class MfmaF3232x32x16Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x16Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x16Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x16Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x16Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16478,7 +16647,7 @@ class MfmaF3232x32x16Fp8Fp8Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x16_f
 
 
 def mfma_f32_32x32x16_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16505,6 +16674,7 @@ class MfmaF3232x32x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x1f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x1f32OperationBuilder) -> None: ...
@@ -16513,7 +16683,7 @@ class MfmaF3232x32x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x1f32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x1f32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16548,7 +16718,7 @@ class MfmaF3232x32x1f32Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x1f32):
 
 
 def mfma_f32_32x32x1f32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16575,6 +16745,7 @@ class MfmaF3232x32x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x2bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x2bf16OperationBuilder) -> None: ...
@@ -16583,7 +16754,7 @@ class MfmaF3232x32x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x2bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x2bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16618,7 +16789,7 @@ class MfmaF3232x32x2bf16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x2bf16):
 
 
 def mfma_f32_32x32x2bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16645,6 +16816,7 @@ class MfmaF3232x32x2f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x2f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x2f32OperationBuilder) -> None: ...
@@ -16653,7 +16825,7 @@ class MfmaF3232x32x2f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x2f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x2f32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x2f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x2f32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16688,7 +16860,7 @@ class MfmaF3232x32x2f32Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x2f32):
 
 
 def mfma_f32_32x32x2f32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16715,6 +16887,7 @@ class MfmaF3232x32x4Xf32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x4.xf32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x4Xf32OperationBuilder) -> None: ...
@@ -16723,7 +16896,7 @@ class MfmaF3232x32x4Xf32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x4Xf32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x4Xf32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x4Xf32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x4Xf32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16758,7 +16931,7 @@ class MfmaF3232x32x4Xf32Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x4_xf32)
 
 
 def mfma_f32_32x32x4_xf32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16785,6 +16958,7 @@ class MfmaF3232x32x4bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x4bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x4bf16OperationBuilder) -> None: ...
@@ -16793,7 +16967,7 @@ class MfmaF3232x32x4bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x4bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x4bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x4bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x4bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16828,7 +17002,7 @@ class MfmaF3232x32x4bf16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x4bf16):
 
 
 def mfma_f32_32x32x4bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16855,6 +17029,7 @@ class MfmaF3232x32x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x4bf16.1k"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x4bf161kOperationBuilder) -> None: ...
@@ -16863,7 +17038,7 @@ class MfmaF3232x32x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x4bf161kOperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x4bf161kOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16898,7 +17073,7 @@ class MfmaF3232x32x4bf161kOperation(_rt.ValueView, spec=_op_mfma_f32_32x32x4bf16
 
 
 def mfma_f32_32x32x4bf16_1k(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16925,6 +17100,7 @@ class MfmaF3232x32x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x4f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x4f16OperationBuilder) -> None: ...
@@ -16933,7 +17109,7 @@ class MfmaF3232x32x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x4f16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x4f16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -16968,7 +17144,7 @@ class MfmaF3232x32x4f16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x4f16):
 
 
 def mfma_f32_32x32x4f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -16995,6 +17171,7 @@ class MfmaF3232x32x8bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x8bf16.1k"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x8bf161kOperationBuilder) -> None: ...
@@ -17003,7 +17180,7 @@ class MfmaF3232x32x8bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x8bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x8bf161kOperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x8bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x8bf161kOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17038,7 +17215,7 @@ class MfmaF3232x32x8bf161kOperation(_rt.ValueView, spec=_op_mfma_f32_32x32x8bf16
 
 
 def mfma_f32_32x32x8bf16_1k(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17065,6 +17242,7 @@ class MfmaF3232x32x8f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.32x32x8f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF3232x32x8f16OperationBuilder) -> None: ...
@@ -17073,7 +17251,7 @@ class MfmaF3232x32x8f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF3232x32x8f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF3232x32x8f16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF3232x32x8f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF3232x32x8f16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17108,7 +17286,7 @@ class MfmaF3232x32x8f16Operation(_rt.ValueView, spec=_op_mfma_f32_32x32x8f16):
 
 
 def mfma_f32_32x32x8f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17135,6 +17313,7 @@ class MfmaF324x4x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.4x4x1f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF324x4x1f32OperationBuilder) -> None: ...
@@ -17143,7 +17322,7 @@ class MfmaF324x4x1f32OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF324x4x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF324x4x1f32OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF324x4x1f32OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF324x4x1f32OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17178,7 +17357,7 @@ class MfmaF324x4x1f32Operation(_rt.ValueView, spec=_op_mfma_f32_4x4x1f32):
 
 
 def mfma_f32_4x4x1f32(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17205,6 +17384,7 @@ class MfmaF324x4x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.4x4x2bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF324x4x2bf16OperationBuilder) -> None: ...
@@ -17213,7 +17393,7 @@ class MfmaF324x4x2bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF324x4x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF324x4x2bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF324x4x2bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF324x4x2bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17248,7 +17428,7 @@ class MfmaF324x4x2bf16Operation(_rt.ValueView, spec=_op_mfma_f32_4x4x2bf16):
 
 
 def mfma_f32_4x4x2bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17275,6 +17455,7 @@ class MfmaF324x4x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.4x4x4bf16.1k"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF324x4x4bf161kOperationBuilder) -> None: ...
@@ -17283,7 +17464,7 @@ class MfmaF324x4x4bf161kOperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], s
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF324x4x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF324x4x4bf161kOperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF324x4x4bf161kOperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF324x4x4bf161kOperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17318,7 +17499,7 @@ class MfmaF324x4x4bf161kOperation(_rt.ValueView, spec=_op_mfma_f32_4x4x4bf16_1k)
 
 
 def mfma_f32_4x4x4bf16_1k(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17345,6 +17526,7 @@ class MfmaF324x4x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f32.4x4x4f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF324x4x4f16OperationBuilder) -> None: ...
@@ -17353,7 +17535,7 @@ class MfmaF324x4x4f16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF324x4x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF324x4x4f16OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF324x4x4f16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF324x4x4f16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17388,7 +17570,7 @@ class MfmaF324x4x4f16Operation(_rt.ValueView, spec=_op_mfma_f32_4x4x4f16):
 
 
 def mfma_f32_4x4x4f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17415,6 +17597,7 @@ class MfmaF6416x16x4f64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f64.16x16x4f64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF6416x16x4f64OperationBuilder) -> None: ...
@@ -17423,7 +17606,7 @@ class MfmaF6416x16x4f64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF6416x16x4f64OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF6416x16x4f64OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF6416x16x4f64OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF6416x16x4f64OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17458,7 +17641,7 @@ class MfmaF6416x16x4f64Operation(_rt.ValueView, spec=_op_mfma_f64_16x16x4f64):
 
 
 def mfma_f64_16x16x4f64(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17485,6 +17668,7 @@ class MfmaF644x4x4f64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.f64.4x4x4f64"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaF644x4x4f64OperationBuilder) -> None: ...
@@ -17493,7 +17677,7 @@ class MfmaF644x4x4f64OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaF644x4x4f64OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaF644x4x4f64OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaF644x4x4f64OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaF644x4x4f64OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17528,7 +17712,7 @@ class MfmaF644x4x4f64Operation(_rt.ValueView, spec=_op_mfma_f64_4x4x4f64):
 
 
 def mfma_f64_4x4x4f64(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17555,6 +17739,7 @@ class MfmaI3216x16x16i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.16x16x16i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3216x16x16i8OperationBuilder) -> None: ...
@@ -17563,7 +17748,7 @@ class MfmaI3216x16x16i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3216x16x16i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3216x16x16i8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3216x16x16i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3216x16x16i8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17598,7 +17783,7 @@ class MfmaI3216x16x16i8Operation(_rt.ValueView, spec=_op_mfma_i32_16x16x16i8):
 
 
 def mfma_i32_16x16x16i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17625,6 +17810,7 @@ class MfmaI3216x16x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.16x16x32.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3216x16x32I8OperationBuilder) -> None: ...
@@ -17633,7 +17819,7 @@ class MfmaI3216x16x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3216x16x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3216x16x32I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3216x16x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3216x16x32I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17668,7 +17854,7 @@ class MfmaI3216x16x32I8Operation(_rt.ValueView, spec=_op_mfma_i32_16x16x32_i8):
 
 
 def mfma_i32_16x16x32_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17695,6 +17881,7 @@ class MfmaI3216x16x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.16x16x4i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3216x16x4i8OperationBuilder) -> None: ...
@@ -17703,7 +17890,7 @@ class MfmaI3216x16x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3216x16x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3216x16x4i8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3216x16x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3216x16x4i8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17738,7 +17925,7 @@ class MfmaI3216x16x4i8Operation(_rt.ValueView, spec=_op_mfma_i32_16x16x4i8):
 
 
 def mfma_i32_16x16x4i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17766,6 +17953,7 @@ class MfmaI3216x16x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.16x16x64.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3216x16x64I8OperationBuilder) -> None: ...
@@ -17774,7 +17962,7 @@ class MfmaI3216x16x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3216x16x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3216x16x64I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3216x16x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3216x16x64I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17809,7 +17997,7 @@ class MfmaI3216x16x64I8Operation(_rt.ValueView, spec=_op_mfma_i32_16x16x64_i8):
 
 
 def mfma_i32_16x16x64_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17836,6 +18024,7 @@ class MfmaI3232x32x16I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.32x32x16.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3232x32x16I8OperationBuilder) -> None: ...
@@ -17844,7 +18033,7 @@ class MfmaI3232x32x16I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3232x32x16I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3232x32x16I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3232x32x16I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3232x32x16I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17879,7 +18068,7 @@ class MfmaI3232x32x16I8Operation(_rt.ValueView, spec=_op_mfma_i32_32x32x16_i8):
 
 
 def mfma_i32_32x32x16_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17907,6 +18096,7 @@ class MfmaI3232x32x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.32x32x32.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3232x32x32I8OperationBuilder) -> None: ...
@@ -17915,7 +18105,7 @@ class MfmaI3232x32x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], sp
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3232x32x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3232x32x32I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3232x32x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3232x32x32I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -17950,7 +18140,7 @@ class MfmaI3232x32x32I8Operation(_rt.ValueView, spec=_op_mfma_i32_32x32x32_i8):
 
 
 def mfma_i32_32x32x32_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -17977,6 +18167,7 @@ class MfmaI3232x32x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.32x32x4i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3232x32x4i8OperationBuilder) -> None: ...
@@ -17985,7 +18176,7 @@ class MfmaI3232x32x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3232x32x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3232x32x4i8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3232x32x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3232x32x4i8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -18020,7 +18211,7 @@ class MfmaI3232x32x4i8Operation(_rt.ValueView, spec=_op_mfma_i32_32x32x4i8):
 
 
 def mfma_i32_32x32x4i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18047,6 +18238,7 @@ class MfmaI3232x32x8i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.32x32x8i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI3232x32x8i8OperationBuilder) -> None: ...
@@ -18055,7 +18247,7 @@ class MfmaI3232x32x8i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spe
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI3232x32x8i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI3232x32x8i8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI3232x32x8i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI3232x32x8i8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -18090,7 +18282,7 @@ class MfmaI3232x32x8i8Operation(_rt.ValueView, spec=_op_mfma_i32_32x32x8i8):
 
 
 def mfma_i32_32x32x8i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18117,6 +18309,7 @@ class MfmaI324x4x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.i32.4x4x4i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaI324x4x4i8OperationBuilder) -> None: ...
@@ -18125,7 +18318,7 @@ class MfmaI324x4x4i8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], spec=
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaI324x4x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaI324x4x4i8OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaI324x4x4i8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaI324x4x4i8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -18160,7 +18353,7 @@ class MfmaI324x4x4i8Operation(_rt.ValueView, spec=_op_mfma_i32_4x4x4i8):
 
 
 def mfma_i32_4x4x4i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18188,6 +18381,7 @@ class MfmaScaleF3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.scale.f32.16x16x128.f8f6f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaScaleF3216x16x128F8f6f4OperationBuilder) -> None: ...
@@ -18196,7 +18390,7 @@ class MfmaScaleF3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -18231,7 +18425,7 @@ class MfmaScaleF3216x16x128F8f6f4Operation(_rt.ValueView, spec=_op_mfma_scale_f3
 
 
 def mfma_scale_f32_16x16x128_f8f6f4(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18259,6 +18453,7 @@ class MfmaScaleF3232x32x64F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.mfma.scale.f32.32x32x64.f8f6f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MfmaScaleF3232x32x64F8f6f4OperationBuilder) -> None: ...
@@ -18267,7 +18462,7 @@ class MfmaScaleF3232x32x64F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, _
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: MfmaScaleF3232x32x64F8f6f4OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> MfmaScaleF3232x32x64F8f6f4OperationBuilder[_Res, _rt.Set]:
+    def args(self: MfmaScaleF3232x32x64F8f6f4OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> MfmaScaleF3232x32x64F8f6f4OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -18302,7 +18497,7 @@ class MfmaScaleF3232x32x64F8f6f4Operation(_rt.ValueView, spec=_op_mfma_scale_f32
 
 
 def mfma_scale_f32_32x32x64_f8f6f4(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -18333,6 +18528,7 @@ class Permlane16SwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.permlane16.swap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Permlane16SwapOperationBuilder) -> None: ...
@@ -18434,6 +18630,7 @@ class Permlane32SwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.permlane32.swap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Permlane32SwapOperationBuilder) -> None: ...
@@ -18538,6 +18735,7 @@ class PermlaneX16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src0, _Sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.permlanex16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PermlaneX16OperationBuilder) -> None: ...
@@ -18546,19 +18744,19 @@ class PermlaneX16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src0, _Sr
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def old(self: PermlaneX16OperationBuilder[_Res, _rt.Unset, _Src0, _Src1, _Src2, _Fi, _BoundControl], old: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> PermlaneX16OperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Src0, _Src1, _Src2, _Fi, _BoundControl]:
+    def old(self: PermlaneX16OperationBuilder[_Res, _rt.Unset, _Src0, _Src1, _Src2, _Fi, _BoundControl], old: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> PermlaneX16OperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind], _Src0, _Src1, _Src2, _Fi, _BoundControl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("old", old)
 
-    def src0(self: PermlaneX16OperationBuilder[_Res, _Old, _rt.Unset, _Src1, _Src2, _Fi, _BoundControl], src0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _rt.Set, _Src1, _Src2, _Fi, _BoundControl]:
+    def src0(self: PermlaneX16OperationBuilder[_Res, _Old, _rt.Unset, _Src1, _Src2, _Fi, _BoundControl], src0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _rt.Set, _Src1, _Src2, _Fi, _BoundControl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src0", src0)
 
-    def src1(self: PermlaneX16OperationBuilder[_Res, _Old, _Src0, _rt.Unset, _Src2, _Fi, _BoundControl], src1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _Src0, _rt.Set, _Src2, _Fi, _BoundControl]:
+    def src1(self: PermlaneX16OperationBuilder[_Res, _Old, _Src0, _rt.Unset, _Src2, _Fi, _BoundControl], src1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _Src0, _rt.Set, _Src2, _Fi, _BoundControl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src1", src1)
 
-    def src2(self: PermlaneX16OperationBuilder[_Res, _Old, _Src0, _Src1, _rt.Unset, _Fi, _BoundControl], src2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _Src0, _Src1, _rt.Set, _Fi, _BoundControl]:
+    def src2(self: PermlaneX16OperationBuilder[_Res, _Old, _Src0, _Src1, _rt.Unset, _Fi, _BoundControl], src2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> PermlaneX16OperationBuilder[_Res, _Old, _Src0, _Src1, _rt.Set, _Fi, _BoundControl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src2", src2)
 
@@ -18621,17 +18819,17 @@ class PermlaneX16Operation(_rt.ValueView[_Kind_co], spec=_op_permlanex16):
 
 
 def permlanex16(
-    old: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    src0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    src1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    src2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    old: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    src0: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    src1: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    src2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     fi: _b.bool | _ir.Attribute,
     bound_control: _b.bool | _ir.Attribute,
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.permlanex16`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlpermlanex16-rocdlpermlanex16op
@@ -18659,6 +18857,7 @@ class RawBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.atomic.cmpswap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicCmpSwapOperationBuilder) -> None: ...
@@ -18667,15 +18866,15 @@ class RawBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src,
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Unset, _Cmp, _Rsrc, _Offset, _Soffset, _Aux], src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Cmp, _Rsrc, _Offset, _Soffset, _Aux]:
+    def src(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Unset, _Cmp, _Rsrc, _Offset, _Soffset, _Aux], src: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind], _Cmp, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src", src)
 
-    def cmp(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def cmp(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("cmp", cmp)
 
-    def rsrc(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _Cmp, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _Cmp, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _Cmp, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _Cmp, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
@@ -18742,9 +18941,9 @@ class RawBufferAtomicCmpSwapOperation(_rt.ValueView[_Kind_co], spec=_op_raw_buff
 
 
 def raw_buffer_atomic_cmpswap(
-    src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    src: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
     aux: _rt.Operand[_rt.IntegerKind],
@@ -18752,7 +18951,7 @@ def raw_buffer_atomic_cmpswap(
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.raw.buffer.atomic.cmpswap`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawbufferatomiccmpswap-rocdlrawbufferatomiccmpswapop
@@ -18777,27 +18976,28 @@ class RawBufferAtomicFAddOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.atomic.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFAddOperationBuilder) -> None: ...
 
-    def vdata(self: RawBufferAtomicFAddOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFAddOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawBufferAtomicFAddOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFAddOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
-    def rsrc(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFAddOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -18844,11 +19044,11 @@ class RawBufferAtomicFAddOperation(_rt.View, spec=_op_raw_buffer_atomic_fadd):
 
 
 def raw_buffer_atomic_fadd(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -18877,27 +19077,28 @@ class RawBufferAtomicFMaxOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.atomic.fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicFMaxOperationBuilder) -> None: ...
 
-    def vdata(self: RawBufferAtomicFMaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFMaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawBufferAtomicFMaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFMaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
-    def rsrc(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicFMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -18944,11 +19145,11 @@ class RawBufferAtomicFMaxOperation(_rt.View, spec=_op_raw_buffer_atomic_fmax):
 
 
 def raw_buffer_atomic_fmax(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -18977,27 +19178,28 @@ class RawBufferAtomicSMaxOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.atomic.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicSMaxOperationBuilder) -> None: ...
 
-    def vdata(self: RawBufferAtomicSMaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicSMaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawBufferAtomicSMaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicSMaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
-    def rsrc(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicSMaxOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -19044,11 +19246,11 @@ class RawBufferAtomicSMaxOperation(_rt.View, spec=_op_raw_buffer_atomic_smax):
 
 
 def raw_buffer_atomic_smax(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -19077,27 +19279,28 @@ class RawBufferAtomicUMinOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.atomic.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferAtomicUMinOperationBuilder) -> None: ...
 
-    def vdata(self: RawBufferAtomicUMinOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicUMinOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawBufferAtomicUMinOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicUMinOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
-    def rsrc(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferAtomicUMinOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -19144,11 +19347,11 @@ class RawBufferAtomicUMinOperation(_rt.View, spec=_op_raw_buffer_atomic_umin):
 
 
 def raw_buffer_atomic_umin(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -19177,6 +19380,7 @@ class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Rsrc, _Offset
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferLoadOperationBuilder) -> None: ...
@@ -19185,19 +19389,19 @@ class RawBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Rsrc, _Offset
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def rsrc(self: RawBufferLoadOperationBuilder[_Res, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferLoadOperationBuilder[_Res, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferLoadOperationBuilder[_Res, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferLoadOperationBuilder[_Res, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferLoadOperationBuilder[_Res, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -19244,10 +19448,10 @@ class RawBufferLoadOperation(_rt.ValueView, spec=_op_raw_buffer_load):
 
 
 def raw_buffer_load(
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -19277,27 +19481,28 @@ class RawBufferStoreOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc, _Off
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.buffer.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawBufferStoreOperationBuilder) -> None: ...
 
-    def vdata(self: RawBufferStoreOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferStoreOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawBufferStoreOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferStoreOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
-    def rsrc(self: RawBufferStoreOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferStoreOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
+    def rsrc(self: RawBufferStoreOperationBuilder[_Vdata, _rt.Unset, _Offset, _Soffset, _Aux], rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferStoreOperationBuilder[_Vdata, _rt.Set, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("rsrc", rsrc)
 
-    def offset(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
+    def offset(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _rt.Unset, _Soffset, _Aux], offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _rt.Set, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("offset", offset)
 
-    def soffset(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
+    def soffset(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Unset, _Aux], soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _rt.Set, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("soffset", soffset)
 
-    def aux(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
+    def aux(self: RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Unset], aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawBufferStoreOperationBuilder[_Vdata, _Rsrc, _Offset, _Soffset, _rt.Set]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("aux", aux)
 
@@ -19344,11 +19549,11 @@ class RawBufferStoreOperation(_rt.View, spec=_op_raw_buffer_store):
 
 
 def raw_buffer_store(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    rsrc: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    offset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    soffset: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    aux: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -19384,6 +19589,7 @@ class RawPtrBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.cmpswap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicCmpSwapOperationBuilder) -> None: ...
@@ -19392,11 +19598,11 @@ class RawPtrBufferAtomicCmpSwapOperationBuilder(_rt.Builder, _t.Generic[_Res, _S
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Unset, _Cmp, _Rsrc, _Offset, _Soffset, _Aux], src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Cmp, _Rsrc, _Offset, _Soffset, _Aux]:
+    def src(self: RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Unset, _Cmp, _Rsrc, _Offset, _Soffset, _Aux], src: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind], _Cmp, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src", src)
 
-    def cmp(self: RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def cmp(self: RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferAtomicCmpSwapOperationBuilder[_Res, _Src, _rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("cmp", cmp)
 
@@ -19491,8 +19697,8 @@ class RawPtrBufferAtomicCmpSwapOperation(_rt.ValueView[_Kind_co], spec=_op_raw_p
 
 
 def raw_ptr_buffer_atomic_cmpswap(
-    src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    src: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    cmp: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -19504,7 +19710,7 @@ def raw_ptr_buffer_atomic_cmpswap(
     tbaa: _t.Sequence[_ir.Attribute] | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.raw.ptr.buffer.atomic.cmpswap`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlrawptrbufferatomiccmpswap-rocdlrawptrbufferatomiccmpswapop
@@ -19533,11 +19739,12 @@ class RawPtrBufferAtomicFaddOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rs
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.fadd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicFaddOperationBuilder) -> None: ...
 
-    def vdata(self: RawPtrBufferAtomicFaddOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferAtomicFaddOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawPtrBufferAtomicFaddOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferAtomicFaddOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
@@ -19624,7 +19831,7 @@ class RawPtrBufferAtomicFaddOperation(_rt.View, spec=_op_raw_ptr_buffer_atomic_f
 
 
 def raw_ptr_buffer_atomic_fadd(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -19664,11 +19871,12 @@ class RawPtrBufferAtomicFmaxOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rs
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicFmaxOperationBuilder) -> None: ...
 
-    def vdata(self: RawPtrBufferAtomicFmaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferAtomicFmaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawPtrBufferAtomicFmaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferAtomicFmaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
@@ -19755,7 +19963,7 @@ class RawPtrBufferAtomicFmaxOperation(_rt.View, spec=_op_raw_ptr_buffer_atomic_f
 
 
 def raw_ptr_buffer_atomic_fmax(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -19795,11 +20003,12 @@ class RawPtrBufferAtomicSmaxOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rs
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.smax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicSmaxOperationBuilder) -> None: ...
 
-    def vdata(self: RawPtrBufferAtomicSmaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferAtomicSmaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawPtrBufferAtomicSmaxOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferAtomicSmaxOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
@@ -19886,7 +20095,7 @@ class RawPtrBufferAtomicSmaxOperation(_rt.View, spec=_op_raw_ptr_buffer_atomic_s
 
 
 def raw_ptr_buffer_atomic_smax(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -19926,11 +20135,12 @@ class RawPtrBufferAtomicUminOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rs
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.atomic.umin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferAtomicUminOperationBuilder) -> None: ...
 
-    def vdata(self: RawPtrBufferAtomicUminOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferAtomicUminOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawPtrBufferAtomicUminOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferAtomicUminOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
@@ -20017,7 +20227,7 @@ class RawPtrBufferAtomicUminOperation(_rt.View, spec=_op_raw_ptr_buffer_atomic_u
 
 
 def raw_ptr_buffer_atomic_umin(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -20057,6 +20267,7 @@ class RawPtrBufferLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Rsrc, _Off
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferLoadOperationBuilder) -> None: ...
@@ -20191,6 +20402,7 @@ class RawPtrBufferLoadLdsOperationBuilder(_rt.Builder, _t.Generic[_Rsrc, _LdsPtr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.load.lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferLoadLdsOperationBuilder) -> None: ...
@@ -20340,11 +20552,12 @@ class RawPtrBufferStoreOperationBuilder(_rt.Builder, _t.Generic[_Vdata, _Rsrc, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.raw.ptr.buffer.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RawPtrBufferStoreOperationBuilder) -> None: ...
 
-    def vdata(self: RawPtrBufferStoreOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> RawPtrBufferStoreOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
+    def vdata(self: RawPtrBufferStoreOperationBuilder[_rt.Unset, _Rsrc, _Offset, _Soffset, _Aux], vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> RawPtrBufferStoreOperationBuilder[_rt.Set, _Rsrc, _Offset, _Soffset, _Aux]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("vdata", vdata)
 
@@ -20431,7 +20644,7 @@ class RawPtrBufferStoreOperation(_rt.View, spec=_op_raw_ptr_buffer_store):
 
 
 def raw_ptr_buffer_store(
-    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vdata: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     rsrc: _rt.Operand[_rt.OtherKind],
     offset: _rt.Operand[_rt.IntegerKind],
     soffset: _rt.Operand[_rt.IntegerKind],
@@ -20466,6 +20679,7 @@ class ROCDLRcpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_rcp
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.rcp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLRcpOperationBuilder) -> None: ...
@@ -20474,7 +20688,7 @@ class ROCDLRcpOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_rcp
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLRcpOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLRcpOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLRcpOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLRcpOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -20509,7 +20723,7 @@ class ROCDLRcpOperation(_rt.ValueView, spec=_op_rcp):
 
 
 def rcp(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -20538,6 +20752,7 @@ class ReadfirstlaneOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.readfirstlane"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReadfirstlaneOperationBuilder) -> None: ...
@@ -20546,7 +20761,7 @@ class ReadfirstlaneOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src], spec=_o
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src(self: ReadfirstlaneOperationBuilder[_Res, _rt.Unset], src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> ReadfirstlaneOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind]]:
+    def src(self: ReadfirstlaneOperationBuilder[_Res, _rt.Unset], src: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> ReadfirstlaneOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind]]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src", src)
 
@@ -20581,12 +20796,12 @@ class ReadfirstlaneOperation(_rt.ValueView[_Kind_co], spec=_op_readfirstlane):
 
 
 def readfirstlane(
-    src: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
+    src: _rt.Operand[_VectorOrIntegerOrFloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.readfirstlane`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlreadfirstlane-rocdlreadfirstlaneop
@@ -20611,6 +20826,7 @@ class ReadlaneOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src0, _Src1], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.readlane"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReadlaneOperationBuilder) -> None: ...
@@ -20619,7 +20835,7 @@ class ReadlaneOperationBuilder(_rt.Builder, _t.Generic[_Res, _Src0, _Src1], spec
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def src0(self: ReadlaneOperationBuilder[_Res, _rt.Unset, _Src1], src0: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> ReadlaneOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Src1]:
+    def src0(self: ReadlaneOperationBuilder[_Res, _rt.Unset, _Src1], src0: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> ReadlaneOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind], _Src1]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src0", src0)
 
@@ -20662,13 +20878,13 @@ class ReadlaneOperation(_rt.ValueView[_Kind_co], spec=_op_readlane):
 
 
 def readlane(
-    src0: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
+    src0: _rt.Operand[_VectorOrIntegerOrFloatKind],
     src1: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.readlane`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlreadlane-rocdlreadlaneop
@@ -20688,6 +20904,7 @@ class SBarrierOperationBuilder(_rt.Builder, spec=_op_s_barrier):
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SBarrierOperation:
         """Insert and verify the op."""
@@ -20738,6 +20955,7 @@ class BarrierInitOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _MemberCnt], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.init"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierInitOperationBuilder) -> None: ...
@@ -20808,6 +21026,7 @@ class BarrierJoinOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_s_barr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.join"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierJoinOperationBuilder) -> None: ...
@@ -20869,6 +21088,7 @@ class BarrierLeaveOperationBuilder(_rt.Builder, _t.Generic[_Id], spec=_op_s_barr
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.leave"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierLeaveOperationBuilder) -> None: ...
@@ -20930,6 +21150,7 @@ class BarrierSignalOperationBuilder(_rt.Builder, _t.Generic[_Id], spec=_op_s_bar
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.signal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierSignalOperationBuilder) -> None: ...
@@ -20992,6 +21213,7 @@ class BarrierSignalIsfirstOperationBuilder(_rt.Builder, _t.Generic[_Res, _Id], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.signal.isfirst"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierSignalIsfirstOperationBuilder) -> None: ...
@@ -21063,6 +21285,7 @@ class BarrierSignalVarOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _MemberCnt]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.signal.var"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierSignalVarOperationBuilder) -> None: ...
@@ -21133,6 +21356,7 @@ class BarrierWaitOperationBuilder(_rt.Builder, _t.Generic[_Id], spec=_op_s_barri
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.barrier.wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BarrierWaitOperationBuilder) -> None: ...
@@ -21195,6 +21419,7 @@ class GetBarrierStateOperationBuilder(_rt.Builder, _t.Generic[_Res, _Id], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.get.barrier.state"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetBarrierStateOperationBuilder) -> None: ...
@@ -21266,6 +21491,7 @@ class GetNamedBarrierStateOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.get.named.barrier.state"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetNamedBarrierStateOperationBuilder) -> None: ...
@@ -21336,6 +21562,7 @@ class SNopOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_nop):
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.nop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SNopOperationBuilder) -> None: ...
@@ -21396,6 +21623,7 @@ class SetPrioOperationBuilder(_rt.Builder, _t.Generic[_Priority], spec=_op_s_set
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.setprio"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetPrioOperationBuilder) -> None: ...
@@ -21457,6 +21685,7 @@ class SSleepOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_sleep):
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.sleep"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SSleepOperationBuilder) -> None: ...
@@ -21518,6 +21747,7 @@ class WaitAsynccntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_w
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.asynccnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitAsynccntOperationBuilder) -> None: ...
@@ -21579,6 +21809,7 @@ class WaitDscntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_wait
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.dscnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitDscntOperationBuilder) -> None: ...
@@ -21640,6 +21871,7 @@ class WaitExpcntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_wai
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.expcnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitExpcntOperationBuilder) -> None: ...
@@ -21701,6 +21933,7 @@ class WaitLoadcntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_wa
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.loadcnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitLoadcntOperationBuilder) -> None: ...
@@ -21762,6 +21995,7 @@ class WaitStorecntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_w
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.storecnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitStorecntOperationBuilder) -> None: ...
@@ -21823,6 +22057,7 @@ class WaitTensorcntOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_s_
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wait.tensorcnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WaitTensorcntOperationBuilder) -> None: ...
@@ -21884,6 +22119,7 @@ class SWaitcntOperationBuilder(_rt.Builder, _t.Generic[_Bitfield], spec=_op_s_wa
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.waitcnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SWaitcntOperationBuilder) -> None: ...
@@ -21945,6 +22181,7 @@ class WakeupBarrierOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_s_wa
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.s.wakeup.barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WakeupBarrierOperationBuilder) -> None: ...
@@ -22005,6 +22242,7 @@ class SchedBarrierOperationBuilder(_rt.Builder, _t.Generic[_Mask], spec=_op_sche
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.sched.barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SchedBarrierOperationBuilder) -> None: ...
@@ -22068,6 +22306,7 @@ class SchedGroupBarrierOperationBuilder(_rt.Builder, _t.Generic[_Mask, _Size, _G
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.sched.group.barrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SchedGroupBarrierOperationBuilder) -> None: ...
@@ -22149,6 +22388,7 @@ class ROCDLSinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sin
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLSinOperationBuilder) -> None: ...
@@ -22157,7 +22397,7 @@ class ROCDLSinOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sin
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLSinOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLSinOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLSinOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLSinOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -22192,7 +22432,7 @@ class ROCDLSinOperation(_rt.ValueView, spec=_op_sin):
 
 
 def sin(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22220,6 +22460,7 @@ class SmfmacF3216x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x128.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x128Bf8Bf8OperationBuilder) -> None: ...
@@ -22228,7 +22469,7 @@ class SmfmacF3216x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22263,7 +22504,7 @@ class SmfmacF3216x16x128Bf8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16
 
 
 def smfmac_f32_16x16x128_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22291,6 +22532,7 @@ class SmfmacF3216x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x128.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x128Bf8Fp8OperationBuilder) -> None: ...
@@ -22299,7 +22541,7 @@ class SmfmacF3216x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22334,7 +22576,7 @@ class SmfmacF3216x16x128Bf8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16
 
 
 def smfmac_f32_16x16x128_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22362,6 +22604,7 @@ class SmfmacF3216x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x128.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x128Fp8Bf8OperationBuilder) -> None: ...
@@ -22370,7 +22613,7 @@ class SmfmacF3216x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22405,7 +22648,7 @@ class SmfmacF3216x16x128Fp8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16
 
 
 def smfmac_f32_16x16x128_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22433,6 +22676,7 @@ class SmfmacF3216x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x128.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x128Fp8Fp8OperationBuilder) -> None: ...
@@ -22441,7 +22685,7 @@ class SmfmacF3216x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Ar
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22476,7 +22720,7 @@ class SmfmacF3216x16x128Fp8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16
 
 
 def smfmac_f32_16x16x128_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22504,6 +22748,7 @@ class SmfmacF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x32Bf16OperationBuilder) -> None: ...
@@ -22512,7 +22757,7 @@ class SmfmacF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x32Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x32Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22547,7 +22792,7 @@ class SmfmacF3216x16x32Bf16Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x32
 
 
 def smfmac_f32_16x16x32_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22575,6 +22820,7 @@ class SmfmacF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x32.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x32F16OperationBuilder) -> None: ...
@@ -22583,7 +22829,7 @@ class SmfmacF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x32F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x32F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22618,7 +22864,7 @@ class SmfmacF3216x16x32F16Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x32_
 
 
 def smfmac_f32_16x16x32_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22646,6 +22892,7 @@ class SmfmacF3216x16x64Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64Bf16OperationBuilder) -> None: ...
@@ -22654,7 +22901,7 @@ class SmfmacF3216x16x64Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22689,7 +22936,7 @@ class SmfmacF3216x16x64Bf16Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x64
 
 
 def smfmac_f32_16x16x64_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22717,6 +22964,7 @@ class SmfmacF3216x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64Bf8Bf8OperationBuilder) -> None: ...
@@ -22725,7 +22973,7 @@ class SmfmacF3216x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22760,7 +23008,7 @@ class SmfmacF3216x16x64Bf8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x
 
 
 def smfmac_f32_16x16x64_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22788,6 +23036,7 @@ class SmfmacF3216x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64Bf8Fp8OperationBuilder) -> None: ...
@@ -22796,7 +23045,7 @@ class SmfmacF3216x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22831,7 +23080,7 @@ class SmfmacF3216x16x64Bf8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x
 
 
 def smfmac_f32_16x16x64_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22859,6 +23108,7 @@ class SmfmacF3216x16x64F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64F16OperationBuilder) -> None: ...
@@ -22867,7 +23117,7 @@ class SmfmacF3216x16x64F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22902,7 +23152,7 @@ class SmfmacF3216x16x64F16Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x64_
 
 
 def smfmac_f32_16x16x64_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -22930,6 +23180,7 @@ class SmfmacF3216x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64Fp8Bf8OperationBuilder) -> None: ...
@@ -22938,7 +23189,7 @@ class SmfmacF3216x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -22973,7 +23224,7 @@ class SmfmacF3216x16x64Fp8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x
 
 
 def smfmac_f32_16x16x64_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23001,6 +23252,7 @@ class SmfmacF3216x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.16x16x64.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3216x16x64Fp8Fp8OperationBuilder) -> None: ...
@@ -23009,7 +23261,7 @@ class SmfmacF3216x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23044,7 +23296,7 @@ class SmfmacF3216x16x64Fp8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_16x16x
 
 
 def smfmac_f32_16x16x64_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23072,6 +23324,7 @@ class SmfmacF3232x32x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x16.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x16Bf16OperationBuilder) -> None: ...
@@ -23080,7 +23333,7 @@ class SmfmacF3232x32x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x16Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x16Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x16Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x16Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23115,7 +23368,7 @@ class SmfmacF3232x32x16Bf16Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x16
 
 
 def smfmac_f32_32x32x16_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23143,6 +23396,7 @@ class SmfmacF3232x32x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x16.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x16F16OperationBuilder) -> None: ...
@@ -23151,7 +23405,7 @@ class SmfmacF3232x32x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x16F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x16F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x16F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x16F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23186,7 +23440,7 @@ class SmfmacF3232x32x16F16Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x16_
 
 
 def smfmac_f32_32x32x16_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23214,6 +23468,7 @@ class SmfmacF3232x32x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32Bf16OperationBuilder) -> None: ...
@@ -23222,7 +23477,7 @@ class SmfmacF3232x32x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args]
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32Bf16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32Bf16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32Bf16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23257,7 +23512,7 @@ class SmfmacF3232x32x32Bf16Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x32
 
 
 def smfmac_f32_32x32x32_bf16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23285,6 +23540,7 @@ class SmfmacF3232x32x32Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32Bf8Bf8OperationBuilder) -> None: ...
@@ -23293,7 +23549,7 @@ class SmfmacF3232x32x32Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23328,7 +23584,7 @@ class SmfmacF3232x32x32Bf8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x32_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23356,6 +23612,7 @@ class SmfmacF3232x32x32Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32Bf8Fp8OperationBuilder) -> None: ...
@@ -23364,7 +23621,7 @@ class SmfmacF3232x32x32Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23399,7 +23656,7 @@ class SmfmacF3232x32x32Bf8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x32_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23427,6 +23684,7 @@ class SmfmacF3232x32x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32F16OperationBuilder) -> None: ...
@@ -23435,7 +23693,7 @@ class SmfmacF3232x32x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32F16OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32F16OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32F16OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23470,7 +23728,7 @@ class SmfmacF3232x32x32F16Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x32_
 
 
 def smfmac_f32_32x32x32_f16(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23498,6 +23756,7 @@ class SmfmacF3232x32x32Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32Fp8Bf8OperationBuilder) -> None: ...
@@ -23506,7 +23765,7 @@ class SmfmacF3232x32x32Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23541,7 +23800,7 @@ class SmfmacF3232x32x32Fp8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x32_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23569,6 +23828,7 @@ class SmfmacF3232x32x32Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x32.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x32Fp8Fp8OperationBuilder) -> None: ...
@@ -23577,7 +23837,7 @@ class SmfmacF3232x32x32Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x32Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x32Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x32Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x32Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23612,7 +23872,7 @@ class SmfmacF3232x32x32Fp8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x32_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23640,6 +23900,7 @@ class SmfmacF3232x32x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x64.bf8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x64Bf8Bf8OperationBuilder) -> None: ...
@@ -23648,7 +23909,7 @@ class SmfmacF3232x32x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x64Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x64Bf8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x64Bf8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x64Bf8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23683,7 +23944,7 @@ class SmfmacF3232x32x64Bf8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x64_bf8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23711,6 +23972,7 @@ class SmfmacF3232x32x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x64.bf8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x64Bf8Fp8OperationBuilder) -> None: ...
@@ -23719,7 +23981,7 @@ class SmfmacF3232x32x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x64Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x64Bf8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x64Bf8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x64Bf8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23754,7 +24016,7 @@ class SmfmacF3232x32x64Bf8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x64_bf8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23782,6 +24044,7 @@ class SmfmacF3232x32x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x64.fp8.bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x64Fp8Bf8OperationBuilder) -> None: ...
@@ -23790,7 +24053,7 @@ class SmfmacF3232x32x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x64Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x64Fp8Bf8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x64Fp8Bf8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x64Fp8Bf8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23825,7 +24088,7 @@ class SmfmacF3232x32x64Fp8Bf8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x64_fp8_bf8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23853,6 +24116,7 @@ class SmfmacF3232x32x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.f32.32x32x64.fp8.fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacF3232x32x64Fp8Fp8OperationBuilder) -> None: ...
@@ -23861,7 +24125,7 @@ class SmfmacF3232x32x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacF3232x32x64Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacF3232x32x64Fp8Fp8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacF3232x32x64Fp8Fp8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacF3232x32x64Fp8Fp8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23896,7 +24160,7 @@ class SmfmacF3232x32x64Fp8Fp8Operation(_rt.ValueView, spec=_op_smfmac_f32_32x32x
 
 
 def smfmac_f32_32x32x64_fp8_fp8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23924,6 +24188,7 @@ class SmfmacI3216x16x128I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.i32.16x16x128.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacI3216x16x128I8OperationBuilder) -> None: ...
@@ -23932,7 +24197,7 @@ class SmfmacI3216x16x128I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args],
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacI3216x16x128I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacI3216x16x128I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacI3216x16x128I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacI3216x16x128I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -23967,7 +24232,7 @@ class SmfmacI3216x16x128I8Operation(_rt.ValueView, spec=_op_smfmac_i32_16x16x128
 
 
 def smfmac_i32_16x16x128_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23995,6 +24260,7 @@ class SmfmacI3216x16x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.i32.16x16x64.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacI3216x16x64I8OperationBuilder) -> None: ...
@@ -24003,7 +24269,7 @@ class SmfmacI3216x16x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacI3216x16x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacI3216x16x64I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacI3216x16x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacI3216x16x64I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -24038,7 +24304,7 @@ class SmfmacI3216x16x64I8Operation(_rt.ValueView, spec=_op_smfmac_i32_16x16x64_i
 
 
 def smfmac_i32_16x16x64_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -24066,6 +24332,7 @@ class SmfmacI3232x32x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.i32.32x32x32.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacI3232x32x32I8OperationBuilder) -> None: ...
@@ -24074,7 +24341,7 @@ class SmfmacI3232x32x32I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacI3232x32x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacI3232x32x32I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacI3232x32x32I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacI3232x32x32I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -24109,7 +24376,7 @@ class SmfmacI3232x32x32I8Operation(_rt.ValueView, spec=_op_smfmac_i32_32x32x32_i
 
 
 def smfmac_i32_32x32x32_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -24137,6 +24404,7 @@ class SmfmacI3232x32x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.smfmac.i32.32x32x64.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SmfmacI3232x32x64I8OperationBuilder) -> None: ...
@@ -24145,7 +24413,7 @@ class SmfmacI3232x32x64I8OperationBuilder(_rt.Builder, _t.Generic[_Res, _Args], 
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def args(self: SmfmacI3232x32x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> SmfmacI3232x32x64I8OperationBuilder[_Res, _rt.Set]:
+    def args(self: SmfmacI3232x32x64I8OperationBuilder[_Res, _rt.Unset], args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> SmfmacI3232x32x64I8OperationBuilder[_Res, _rt.Set]:
         """Required operand: a list, each LLVM dialect-compatible type."""
         return self._set("args", args)
 
@@ -24180,7 +24448,7 @@ class SmfmacI3232x32x64I8Operation(_rt.ValueView, spec=_op_smfmac_i32_32x32x64_i
 
 
 def smfmac_i32_32x32x64_i8(
-    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    args: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -24209,6 +24477,7 @@ class ROCDLSqrtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sq
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLSqrtOperationBuilder) -> None: ...
@@ -24217,7 +24486,7 @@ class ROCDLSqrtOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_sq
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLSqrtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLSqrtOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLSqrtOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLSqrtOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -24252,7 +24521,7 @@ class ROCDLSqrtOperation(_rt.ValueView, spec=_op_sqrt):
 
 
 def sqrt(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -24281,6 +24550,7 @@ class ROCDLTanhOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ta
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ROCDLTanhOperationBuilder) -> None: ...
@@ -24289,7 +24559,7 @@ class ROCDLTanhOperationBuilder(_rt.Builder, _t.Generic[_Res, _Arg], spec=_op_ta
         """Required result: floating point LLVM type."""
         return self._set("res", res)
 
-    def arg(self: ROCDLTanhOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind]) -> ROCDLTanhOperationBuilder[_Res, _rt.Set]:
+    def arg(self: ROCDLTanhOperationBuilder[_Res, _rt.Unset], arg: _rt.Operand[_rt.FloatKind]) -> ROCDLTanhOperationBuilder[_Res, _rt.Set]:
         """Required operand: floating point LLVM type."""
         return self._set("arg", arg)
 
@@ -24324,7 +24594,7 @@ class ROCDLTanhOperation(_rt.ValueView, spec=_op_tanh):
 
 
 def tanh(
-    arg: _rt.Operand[_rt.FloatKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -24359,6 +24629,7 @@ class TensorLoadToLDSOperationBuilder(_rt.Builder, _t.Generic[_Dgroup0, _Dgroup1
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.tensor.load.to.lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorLoadToLDSOperationBuilder) -> None: ...
@@ -24489,6 +24760,7 @@ class TensorLoadToLDSD2OperationBuilder(_rt.Builder, _t.Generic[_Dgroup0, _Dgrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.tensor.load.to.lds.d2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorLoadToLDSD2OperationBuilder) -> None: ...
@@ -24603,6 +24875,7 @@ class TensorStoreFromLDSOperationBuilder(_rt.Builder, _t.Generic[_Dgroup0, _Dgro
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.tensor.store.from.lds"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorStoreFromLDSOperationBuilder) -> None: ...
@@ -24733,6 +25006,7 @@ class TensorStoreFromLDSD2OperationBuilder(_rt.Builder, _t.Generic[_Dgroup0, _Dg
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.tensor.store.from.lds.d2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TensorStoreFromLDSD2OperationBuilder) -> None: ...
@@ -24846,6 +25120,7 @@ class DPPUpdateOperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src, _DppCt
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.update.dpp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DPPUpdateOperationBuilder) -> None: ...
@@ -24854,11 +25129,11 @@ class DPPUpdateOperationBuilder(_rt.Builder, _t.Generic[_Res, _Old, _Src, _DppCt
         """Required result: LLVM dialect-compatible type."""
         return self._set("res", res)
 
-    def old(self: DPPUpdateOperationBuilder[_Res, _rt.Unset, _Src, _DppCtrl, _RowMask, _BankMask, _BoundCtrl], old: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> DPPUpdateOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Src, _DppCtrl, _RowMask, _BankMask, _BoundCtrl]:
+    def old(self: DPPUpdateOperationBuilder[_Res, _rt.Unset, _Src, _DppCtrl, _RowMask, _BankMask, _BoundCtrl], old: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> DPPUpdateOperationBuilder[_Res, _rt.Set[_VectorOrIntegerOrFloatKind], _Src, _DppCtrl, _RowMask, _BankMask, _BoundCtrl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("old", old)
 
-    def src(self: DPPUpdateOperationBuilder[_Res, _Old, _rt.Unset, _DppCtrl, _RowMask, _BankMask, _BoundCtrl], src: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> DPPUpdateOperationBuilder[_Res, _Old, _rt.Set, _DppCtrl, _RowMask, _BankMask, _BoundCtrl]:
+    def src(self: DPPUpdateOperationBuilder[_Res, _Old, _rt.Unset, _DppCtrl, _RowMask, _BankMask, _BoundCtrl], src: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> DPPUpdateOperationBuilder[_Res, _Old, _rt.Set, _DppCtrl, _RowMask, _BankMask, _BoundCtrl]:
         """Required operand: LLVM dialect-compatible type."""
         return self._set("src", src)
 
@@ -24929,8 +25204,8 @@ class DPPUpdateOperation(_rt.ValueView[_Kind_co], spec=_op_update_dpp):
 
 
 def update_dpp(
-    old: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    src: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    old: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    src: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     dpp_ctrl: _b.int | _ir.Attribute,
     row_mask: _b.int | _ir.Attribute,
     bank_mask: _b.int | _ir.Attribute,
@@ -24939,7 +25214,7 @@ def update_dpp(
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `rocdl.update.dpp`.
 
     https://mlir.llvm.org/docs/Dialects/ROCDLDialect/#rocdlupdatedpp-rocdldppupdateop
@@ -24963,6 +25238,7 @@ class WavefrontSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_wave
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wavefrontsize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WavefrontSizeOperationBuilder) -> None: ...
@@ -25037,6 +25313,7 @@ class WmmaBf1616x16x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.bf16.16x16x16.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaBf1616x16x16Bf16OperationBuilder) -> None: ...
@@ -25045,15 +25322,15 @@ class WmmaBf1616x16x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B,
         """Required result: integer or LLVM dialect-compatible vector of integer."""
         return self._set("res", res)
 
-    def a(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaBf1616x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("c", c)
 
@@ -25104,9 +25381,9 @@ class WmmaBf1616x16x16Bf16Operation(_rt.ValueView, spec=_op_wmma_bf16_16x16x16_b
 
 
 def wmma_bf16_16x16x16_bf16(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     opsel: _b.bool | _ir.Attribute | None = None,
@@ -25142,6 +25419,7 @@ class WmmaBf1616x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B,
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.bf16.16x16x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaBf1616x16x32Bf16OperationBuilder) -> None: ...
@@ -25150,15 +25428,15 @@ class WmmaBf1616x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B,
         """Required result: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("res", res)
 
-    def a(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("a", a)
 
-    def b(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("b", b)
 
-    def c(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf1616x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("c", c)
 
@@ -25241,9 +25519,9 @@ class WmmaBf1616x16x32Bf16Operation(_rt.ValueView, spec=_op_wmma_bf16_16x16x32_b
 
 
 def wmma_bf16_16x16x32_bf16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -25283,6 +25561,7 @@ class WmmaBf16f3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.bf16f32.16x16x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaBf16f3216x16x32Bf16OperationBuilder) -> None: ...
@@ -25291,15 +25570,15 @@ class WmmaBf16f3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, 
         """Required result: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("res", res)
 
-    def a(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("a", a)
 
-    def b(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("b", b)
 
-    def c(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaBf16f3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -25382,9 +25661,9 @@ class WmmaBf16f3216x16x32Bf16Operation(_rt.ValueView, spec=_op_wmma_bf16f32_16x1
 
 
 def wmma_bf16f32_16x16x32_bf16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -25422,6 +25701,7 @@ class WmmaF1616x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x128.bf8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x128Bf8Bf8OperationBuilder) -> None: ...
@@ -25430,15 +25710,15 @@ class WmmaF1616x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -25505,9 +25785,9 @@ class WmmaF1616x16x128Bf8Bf8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x128
 
 
 def wmma_f16_16x16x128_bf8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -25543,6 +25823,7 @@ class WmmaF1616x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x128.bf8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x128Bf8Fp8OperationBuilder) -> None: ...
@@ -25551,15 +25832,15 @@ class WmmaF1616x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -25626,9 +25907,9 @@ class WmmaF1616x16x128Bf8Fp8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x128
 
 
 def wmma_f16_16x16x128_bf8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -25664,6 +25945,7 @@ class WmmaF1616x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x128.fp8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x128Fp8Bf8OperationBuilder) -> None: ...
@@ -25672,15 +25954,15 @@ class WmmaF1616x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -25747,9 +26029,9 @@ class WmmaF1616x16x128Fp8Bf8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x128
 
 
 def wmma_f16_16x16x128_fp8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -25785,6 +26067,7 @@ class WmmaF1616x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x128.fp8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x128Fp8Fp8OperationBuilder) -> None: ...
@@ -25793,15 +26076,15 @@ class WmmaF1616x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -25868,9 +26151,9 @@ class WmmaF1616x16x128Fp8Fp8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x128
 
 
 def wmma_f16_16x16x128_fp8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -25904,6 +26187,7 @@ class WmmaF1616x16x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x16.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x16F16OperationBuilder) -> None: ...
@@ -25912,15 +26196,15 @@ class WmmaF1616x16x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x16F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x16F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x16F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x16F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x16F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x16F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x16F16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -25971,9 +26255,9 @@ class WmmaF1616x16x16F16Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x16_f16)
 
 
 def wmma_f16_16x16x16_f16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     opsel: _b.bool | _ir.Attribute | None = None,
@@ -26009,6 +26293,7 @@ class WmmaF1616x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x32.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x32F16OperationBuilder) -> None: ...
@@ -26017,15 +26302,15 @@ class WmmaF1616x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x32F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x32F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x32F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x32F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x32F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x32F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x32F16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -26108,9 +26393,9 @@ class WmmaF1616x16x32F16Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x32_f16)
 
 
 def wmma_f16_16x16x32_f16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -26148,6 +26433,7 @@ class WmmaF1616x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x64.bf8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x64Bf8Bf8OperationBuilder) -> None: ...
@@ -26156,15 +26442,15 @@ class WmmaF1616x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -26231,9 +26517,9 @@ class WmmaF1616x16x64Bf8Bf8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x64_b
 
 
 def wmma_f16_16x16x64_bf8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26269,6 +26555,7 @@ class WmmaF1616x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x64.bf8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x64Bf8Fp8OperationBuilder) -> None: ...
@@ -26277,15 +26564,15 @@ class WmmaF1616x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -26352,9 +26639,9 @@ class WmmaF1616x16x64Bf8Fp8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x64_b
 
 
 def wmma_f16_16x16x64_bf8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26390,6 +26677,7 @@ class WmmaF1616x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x64.fp8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x64Fp8Bf8OperationBuilder) -> None: ...
@@ -26398,15 +26686,15 @@ class WmmaF1616x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -26473,9 +26761,9 @@ class WmmaF1616x16x64Fp8Bf8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x64_f
 
 
 def wmma_f16_16x16x64_fp8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26511,6 +26799,7 @@ class WmmaF1616x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f16.16x16x64.fp8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF1616x16x64Fp8Fp8OperationBuilder) -> None: ...
@@ -26519,15 +26808,15 @@ class WmmaF1616x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF1616x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("c", c)
 
@@ -26594,9 +26883,9 @@ class WmmaF1616x16x64Fp8Fp8Operation(_rt.ValueView, spec=_op_wmma_f16_16x16x64_f
 
 
 def wmma_f16_16x16x64_fp8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26632,6 +26921,7 @@ class WmmaF3216x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x128.bf8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x128Bf8Bf8OperationBuilder) -> None: ...
@@ -26640,15 +26930,15 @@ class WmmaF3216x16x128Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x128Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -26715,9 +27005,9 @@ class WmmaF3216x16x128Bf8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x128
 
 
 def wmma_f32_16x16x128_bf8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26753,6 +27043,7 @@ class WmmaF3216x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x128.bf8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x128Bf8Fp8OperationBuilder) -> None: ...
@@ -26761,15 +27052,15 @@ class WmmaF3216x16x128Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x128Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -26836,9 +27127,9 @@ class WmmaF3216x16x128Bf8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x128
 
 
 def wmma_f32_16x16x128_bf8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26874,6 +27165,7 @@ class WmmaF3216x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x128.fp8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x128Fp8Bf8OperationBuilder) -> None: ...
@@ -26882,15 +27174,15 @@ class WmmaF3216x16x128Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x128Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -26957,9 +27249,9 @@ class WmmaF3216x16x128Fp8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x128
 
 
 def wmma_f32_16x16x128_fp8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -26995,6 +27287,7 @@ class WmmaF3216x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x128.fp8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x128Fp8Fp8OperationBuilder) -> None: ...
@@ -27003,15 +27296,15 @@ class WmmaF3216x16x128Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x128Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27078,9 +27371,9 @@ class WmmaF3216x16x128Fp8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x128
 
 
 def wmma_f32_16x16x128_fp8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -27113,6 +27406,7 @@ class WmmaF3216x16x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16Bf16OperationBuilder) -> None: ...
@@ -27121,15 +27415,15 @@ class WmmaF3216x16x16Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, 
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27172,9 +27466,9 @@ class WmmaF3216x16x16Bf16Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_bf1
 
 
 def wmma_f32_16x16x16_bf16(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27204,6 +27498,7 @@ class WmmaF3216x16x16Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.bf8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16Bf8Bf8OperationBuilder) -> None: ...
@@ -27212,15 +27507,15 @@ class WmmaF3216x16x16Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27263,9 +27558,9 @@ class WmmaF3216x16x16Bf8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_b
 
 
 def wmma_f32_16x16x16_bf8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27295,6 +27590,7 @@ class WmmaF3216x16x16Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.bf8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16Bf8Fp8OperationBuilder) -> None: ...
@@ -27303,15 +27599,15 @@ class WmmaF3216x16x16Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27354,9 +27650,9 @@ class WmmaF3216x16x16Bf8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_b
 
 
 def wmma_f32_16x16x16_bf8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27386,6 +27682,7 @@ class WmmaF3216x16x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16F16OperationBuilder) -> None: ...
@@ -27394,15 +27691,15 @@ class WmmaF3216x16x16F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16F16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27445,9 +27742,9 @@ class WmmaF3216x16x16F16Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_f16)
 
 
 def wmma_f32_16x16x16_f16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27477,6 +27774,7 @@ class WmmaF3216x16x16Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.fp8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16Fp8Bf8OperationBuilder) -> None: ...
@@ -27485,15 +27783,15 @@ class WmmaF3216x16x16Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27536,9 +27834,9 @@ class WmmaF3216x16x16Fp8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_f
 
 
 def wmma_f32_16x16x16_fp8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27568,6 +27866,7 @@ class WmmaF3216x16x16Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x16.fp8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x16Fp8Fp8OperationBuilder) -> None: ...
@@ -27576,15 +27875,15 @@ class WmmaF3216x16x16Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x16Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27627,9 +27926,9 @@ class WmmaF3216x16x16Fp8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x16_f
 
 
 def wmma_f32_16x16x16_fp8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -27664,6 +27963,7 @@ class WmmaF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x32.bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x32Bf16OperationBuilder) -> None: ...
@@ -27672,15 +27972,15 @@ class WmmaF3216x16x32Bf16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, 
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: bfloat16 type or LLVM dialect-compatible vector of bfloat16 type."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32Bf16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27763,9 +28063,9 @@ class WmmaF3216x16x32Bf16Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x32_bf1
 
 
 def wmma_f32_16x16x32_bf16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -27805,6 +28105,7 @@ class WmmaF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x32.f16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x32F16OperationBuilder) -> None: ...
@@ -27813,15 +28114,15 @@ class WmmaF3216x16x32F16OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x32F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x32F16OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x32F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x32F16OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: 16-bit float or LLVM dialect-compatible vector of 16-bit float."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x32F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x32F16OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x32F16OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -27904,9 +28205,9 @@ class WmmaF3216x16x32F16Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x32_f16)
 
 
 def wmma_f32_16x16x32_f16(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -27946,6 +28247,7 @@ class WmmaF3216x16x4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x4.f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x4F32OperationBuilder) -> None: ...
@@ -27954,15 +28256,15 @@ class WmmaF3216x16x4F32OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _C
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x4F32OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x4F32OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x4F32OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x4F32OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x4F32OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x4F32OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x4F32OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -28045,9 +28347,9 @@ class WmmaF3216x16x4F32Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x4_f32):
 
 
 def wmma_f32_16x16x4_f32(
-    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -28085,6 +28387,7 @@ class WmmaF3216x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x64.bf8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x64Bf8Bf8OperationBuilder) -> None: ...
@@ -28093,15 +28396,15 @@ class WmmaF3216x16x64Bf8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x64Bf8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -28168,9 +28471,9 @@ class WmmaF3216x16x64Bf8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x64_b
 
 
 def wmma_f32_16x16x64_bf8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -28206,6 +28509,7 @@ class WmmaF3216x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x64.bf8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x64Bf8Fp8OperationBuilder) -> None: ...
@@ -28214,15 +28518,15 @@ class WmmaF3216x16x64Bf8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x64Bf8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -28289,9 +28593,9 @@ class WmmaF3216x16x64Bf8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x64_b
 
 
 def wmma_f32_16x16x64_bf8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -28327,6 +28631,7 @@ class WmmaF3216x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x64.fp8_bf8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x64Fp8Bf8OperationBuilder) -> None: ...
@@ -28335,15 +28640,15 @@ class WmmaF3216x16x64Fp8Bf8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x64Fp8Bf8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -28410,9 +28715,9 @@ class WmmaF3216x16x64Fp8Bf8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x64_f
 
 
 def wmma_f32_16x16x64_fp8_bf8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -28448,6 +28753,7 @@ class WmmaF3216x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.f32.16x16x64.fp8_fp8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaF3216x16x64Fp8Fp8OperationBuilder) -> None: ...
@@ -28456,15 +28762,15 @@ class WmmaF3216x16x64Fp8Fp8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaF3216x16x64Fp8Fp8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -28531,9 +28837,9 @@ class WmmaF3216x16x64Fp8Fp8Operation(_rt.ValueView, spec=_op_wmma_f32_16x16x64_f
 
 
 def wmma_f32_16x16x64_fp8_fp8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     res: _ir.Type,
     *,
     mod_c: _b.int | _ir.Attribute | None = None,
@@ -28569,6 +28875,7 @@ class WmmaI3216x16x16Iu4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.i32.16x16x16.iu4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaI3216x16x16Iu4OperationBuilder) -> None: ...
@@ -28577,15 +28884,15 @@ class WmmaI3216x16x16Iu4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: integer or LLVM dialect-compatible vector of integer."""
         return self._set("res", res)
 
-    def a(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu4OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("c", c)
 
@@ -28652,9 +28959,9 @@ class WmmaI3216x16x16Iu4Operation(_rt.ValueView, spec=_op_wmma_i32_16x16x16_iu4)
 
 
 def wmma_i32_16x16x16_iu4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -28690,6 +28997,7 @@ class WmmaI3216x16x16Iu8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.i32.16x16x16.iu8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaI3216x16x16Iu8OperationBuilder) -> None: ...
@@ -28698,15 +29006,15 @@ class WmmaI3216x16x16Iu8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: integer or LLVM dialect-compatible vector of integer."""
         return self._set("res", res)
 
-    def a(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x16Iu8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("c", c)
 
@@ -28773,9 +29081,9 @@ class WmmaI3216x16x16Iu8Operation(_rt.ValueView, spec=_op_wmma_i32_16x16x16_iu8)
 
 
 def wmma_i32_16x16x16_iu8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -28811,6 +29119,7 @@ class WmmaI3216x16x32Iu4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.i32.16x16x32.iu4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaI3216x16x32Iu4OperationBuilder) -> None: ...
@@ -28819,15 +29128,15 @@ class WmmaI3216x16x32Iu4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: integer or LLVM dialect-compatible vector of integer."""
         return self._set("res", res)
 
-    def a(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x32Iu4OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("c", c)
 
@@ -28894,9 +29203,9 @@ class WmmaI3216x16x32Iu4Operation(_rt.ValueView, spec=_op_wmma_i32_16x16x32_iu4)
 
 
 def wmma_i32_16x16x32_iu4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -28934,6 +29243,7 @@ class WmmaI3216x16x64Iu8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.i32.16x16x64.iu8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaI3216x16x64Iu8OperationBuilder) -> None: ...
@@ -28942,15 +29252,15 @@ class WmmaI3216x16x64Iu8OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, _B, _
         """Required result: integer or LLVM dialect-compatible vector of integer."""
         return self._set("res", res)
 
-    def a(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _rt.Set, _B, _C]:
+    def a(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _rt.Unset, _B, _C], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _rt.Set, _B, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _rt.Set, _C]:
+    def b(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _rt.Unset, _C], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _rt.Set, _C]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _B, _rt.Set]:
+    def c(self: WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _B, _rt.Unset], c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaI3216x16x64Iu8OperationBuilder[_Res, _A, _B, _rt.Set]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("c", c)
 
@@ -29033,9 +29343,9 @@ class WmmaI3216x16x64Iu8Operation(_rt.ValueView, spec=_op_wmma_i32_16x16x64_iu8)
 
 
 def wmma_i32_16x16x64_iu8(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     res: _ir.Type,
     *,
     sign_a: _b.bool | _ir.Attribute | None = None,
@@ -29081,6 +29391,7 @@ class WmmaScaleF3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.scale.f32.16x16x128.f8f6f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder) -> None: ...
@@ -29089,15 +29400,15 @@ class WmmaScaleF3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res, 
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
+    def a(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
+    def b(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
+    def c(self: WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaScaleF3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -29228,9 +29539,9 @@ class WmmaScaleF3216x16x128F8f6f4Operation(_rt.ValueView, spec=_op_wmma_scale_f3
 
 
 def wmma_scale_f32_16x16x128_f8f6f4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     scale_a: _rt.Operand[_rt.IntegerKind],
     scale_b: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
@@ -29280,6 +29591,7 @@ class WmmaScaleF3232x16x128F4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.scale.f32.32x16x128.f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaScaleF3232x16x128F4OperationBuilder) -> None: ...
@@ -29288,15 +29600,15 @@ class WmmaScaleF3232x16x128F4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A, 
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
+    def a(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
+    def b(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
+    def c(self: WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaScaleF3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -29411,9 +29723,9 @@ class WmmaScaleF3232x16x128F4Operation(_rt.ValueView, spec=_op_wmma_scale_f32_32
 
 
 def wmma_scale_f32_32x16x128_f4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     scale_a: _rt.Operand[_rt.IntegerKind],
     scale_b: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
@@ -29463,6 +29775,7 @@ class WmmaScale16F3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.scale16.f32.16x16x128.f8f6f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder) -> None: ...
@@ -29471,15 +29784,15 @@ class WmmaScale16F3216x16x128F8f6f4OperationBuilder(_rt.Builder, _t.Generic[_Res
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
+    def a(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
+    def b(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
+    def c(self: WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaScale16F3216x16x128F8f6f4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -29610,9 +29923,9 @@ class WmmaScale16F3216x16x128F8f6f4Operation(_rt.ValueView, spec=_op_wmma_scale1
 
 
 def wmma_scale16_f32_16x16x128_f8f6f4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     scale_a: _rt.Operand[_rt.IntegerKind],
     scale_b: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
@@ -29662,6 +29975,7 @@ class WmmaScale16F3232x16x128F4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.wmma.scale16.f32.32x16x128.f4"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WmmaScale16F3232x16x128F4OperationBuilder) -> None: ...
@@ -29670,15 +29984,15 @@ class WmmaScale16F3232x16x128F4OperationBuilder(_rt.Builder, _t.Generic[_Res, _A
         """Required result: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("res", res)
 
-    def a(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
+    def a(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _rt.Unset, _B, _C, _ScaleA, _ScaleB], a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _rt.Set, _B, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("a", a)
 
-    def b(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
+    def b(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _rt.Unset, _C, _ScaleA, _ScaleB], b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _rt.Set, _C, _ScaleA, _ScaleB]:
         """Required operand: integer or LLVM dialect-compatible vector of integer."""
         return self._set("b", b)
 
-    def c(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
+    def c(self: WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Unset, _ScaleA, _ScaleB], c: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> WmmaScale16F3232x16x128F4OperationBuilder[_Res, _A, _B, _rt.Set, _ScaleA, _ScaleB]:
         """Required operand: 32-bit float or LLVM dialect-compatible vector of 32-bit float."""
         return self._set("c", c)
 
@@ -29793,9 +30107,9 @@ class WmmaScale16F3232x16x128F4Operation(_rt.ValueView, spec=_op_wmma_scale16_f3
 
 
 def wmma_scale16_f32_32x16x128_f4(
-    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
-    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    a: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    b: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
+    c: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     scale_a: _rt.Operand[_rt.IntegerKind],
     scale_b: _rt.Operand[_rt.IntegerKind],
     res: _ir.Type,
@@ -29832,6 +30146,7 @@ class BlockDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.dim.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimXOperationBuilder) -> None: ...
@@ -29903,6 +30218,7 @@ class BlockDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.dim.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimYOperationBuilder) -> None: ...
@@ -29974,6 +30290,7 @@ class BlockDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.dim.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockDimZOperationBuilder) -> None: ...
@@ -30045,6 +30362,7 @@ class BlockIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgroup
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.id.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdXOperationBuilder) -> None: ...
@@ -30116,6 +30434,7 @@ class BlockIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgroup
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.id.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdYOperationBuilder) -> None: ...
@@ -30187,6 +30506,7 @@ class BlockIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workgroup
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workgroup.id.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockIdZOperationBuilder) -> None: ...
@@ -30258,6 +30578,7 @@ class ThreadIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workitem
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workitem.id.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdXOperationBuilder) -> None: ...
@@ -30329,6 +30650,7 @@ class ThreadIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workitem
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workitem.id.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdYOperationBuilder) -> None: ...
@@ -30400,6 +30722,7 @@ class ThreadIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_workitem
     """
 
     __slots__ = ()
+    _op: _t.Literal["rocdl.workitem.id.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ThreadIdZOperationBuilder) -> None: ...

@@ -3,13 +3,18 @@
 # fmt: off
 """The builders, views and functions of the `scf` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.scf as _rules  # noqa: F401
+from opbuild.rules.scf import for_ as for_
+from opbuild.rules.scf import forall as forall
+from opbuild.rules.scf import if_ as if_
+from opbuild.rules.scf import parallel as parallel
 
 _OPBUILD_FORMAT = 1
 
@@ -103,6 +108,7 @@ class ConditionOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Args], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.condition"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConditionOperationBuilder) -> None: ...
@@ -147,7 +153,7 @@ class ConditionOperation(_rt.View, spec=_op_condition):
 
 def condition(
     condition: _rt.Operand[_rt.IntegerKind],
-    args: _t.Sequence[_rt.Operand],
+    args: _t.Sequence[_rt.Operand] = (),
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -175,6 +181,7 @@ class ExecuteRegionOperationBuilder(_rt.Builder, _t.Generic[_Results, _Region], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.execute_region"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExecuteRegionOperationBuilder) -> None: ...
@@ -234,9 +241,28 @@ class ExecuteRegionOperation(_rt.View, spec=_op_execute_region):
         return self._sole_result()
 
 
+@_t.overload
+def execute_region(
+    body: _rt.Body,
+    *,
+    results: _t.Sequence[_ir.Type] | None = None,
+    no_inline: _b.bool | _ir.Attribute | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+@_t.overload
 def execute_region(
     *,
     region: _rt.Body,
+    results: _t.Sequence[_ir.Type] | None = None,
+    no_inline: _b.bool | _ir.Attribute | None = None,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> _b.tuple[_ir.Value, ...]: ...
+def execute_region(
+    body: _rt.Body | None = None,
+    *,
+    region: _rt.Body | None = None,
     results: _t.Sequence[_ir.Type] | None = None,
     no_inline: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -246,7 +272,7 @@ def execute_region(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfexecute_region-scfexecuteregionop
     """
-    return _rt.build(_op_execute_region, (results, no_inline), loc, ip, (region,))
+    return _rt.build(_op_execute_region, (results, no_inline), loc, ip, (_rt.either(_op_execute_region, "region", body, region),))
 
 
 _op_for_ = _rt.Spec(
@@ -270,6 +296,7 @@ class ForOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _UpperB
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForOperationBuilder) -> None: ...
@@ -361,25 +388,6 @@ class ForOperation(_rt.View, spec=_op_for_):
         return self._sole_result()
 
 
-def for_(
-    lower_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    upper_bound: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    step: _rt.Operand[_rt.IndexKind | _rt.IntegerKind],
-    init_args: _t.Sequence[_rt.Operand],
-    *,
-    region: _rt.Body,
-    results: _t.Sequence[_ir.Type] | None = None,
-    unsigned_cmp: _b.bool | _ir.Attribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `scf.for`.
-
-    https://mlir.llvm.org/docs/Dialects/SCFDialect/#scffor-scfforop
-    """
-    return _rt.build(_op_for_, (results, lower_bound, upper_bound, step, init_args, unsigned_cmp), loc, ip, (region,))
-
-
 _op_forall = _rt.Spec(
     "scf.forall",
     _rt.ResultField("results", _is_any_type, "variadic"),
@@ -404,6 +412,7 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Results, _DynamicLowerBoun
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.forall"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallOperationBuilder) -> None: ...
@@ -449,15 +458,15 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Results, _DynamicLowerBoun
         return self._set("mapping", mapping)
 
     def mixed_lower_bound(self: ForallOperationBuilder[_Results, _rt.Unset, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Unset, _StaticUpperBound, _StaticStep], mixed_lower_bound: _t.Sequence[_rt.Size]) -> ForallOperationBuilder[_Results, _rt.Set, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _rt.Set, _StaticUpperBound, _StaticStep]:
-        """Sets dynamic_lower_bound and static_lower_bound from one list of integers and values."""
+        """Sets dynamic_lower_bound and static_lower_bound, which are required, from one list of integers and values."""
         return self._set("mixed_lower_bound", mixed_lower_bound)
 
     def mixed_upper_bound(self: ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Unset, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Unset, _StaticStep], mixed_upper_bound: _t.Sequence[_rt.Size]) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _rt.Set, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _rt.Set, _StaticStep]:
-        """Sets dynamic_upper_bound and static_upper_bound from one list of integers and values."""
+        """Sets dynamic_upper_bound and static_upper_bound, which are required, from one list of integers and values."""
         return self._set("mixed_upper_bound", mixed_upper_bound)
 
     def mixed_step(self: ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Unset, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Unset], mixed_step: _t.Sequence[_rt.Size]) -> ForallOperationBuilder[_Results, _DynamicLowerBound, _DynamicUpperBound, _rt.Set, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _rt.Set]:
-        """Sets dynamic_step and static_step from one list of integers and values."""
+        """Sets dynamic_step and static_step, which are required, from one list of integers and values."""
         return self._set("mixed_step", mixed_step)
 
     def infer_result(self: ForallOperationBuilder[_rt.Unset, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]) -> ForallOperationBuilder[_rt.Set, _DynamicLowerBound, _DynamicUpperBound, _DynamicStep, _Outputs, _Region, _StaticLowerBound, _StaticUpperBound, _StaticStep]:
@@ -543,25 +552,6 @@ class ForallOperation(_rt.View, spec=_op_forall):
         return self._sole_result()
 
 
-def forall(
-    lower_bound: _t.Sequence[_rt.Size],
-    upper_bound: _t.Sequence[_rt.Size],
-    step: _t.Sequence[_rt.Size],
-    outputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
-    *,
-    region: _rt.Body,
-    results: _t.Sequence[_ir.Type] | None = None,
-    mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `scf.forall`.
-
-    https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfforall-scfforallop
-    """
-    return _rt.build(_op_forall, (results, None, lower_bound, None, upper_bound, None, step, outputs, None, None, None, mapping), loc, ip, (region,))
-
-
 _op_forall_in_parallel = _rt.Spec(
     "scf.forall.in_parallel",
     _rt.RegionField("region"),
@@ -576,6 +566,7 @@ class InParallelOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_fora
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.forall.in_parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InParallelOperationBuilder) -> None: ...
@@ -610,9 +601,24 @@ class InParallelOperation(_rt.View, spec=_op_forall_in_parallel):
         return self._get("region")
 
 
+@_t.overload
+def forall_in_parallel(
+    body: _rt.Body,
+    *,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> InParallelOperation: ...
+@_t.overload
 def forall_in_parallel(
     *,
     region: _rt.Body,
+    loc: _ir.Location | None = None,
+    ip: _ir.InsertionPoint | None = None,
+) -> InParallelOperation: ...
+def forall_in_parallel(
+    body: _rt.Body | None = None,
+    *,
+    region: _rt.Body | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> InParallelOperation:
@@ -620,7 +626,7 @@ def forall_in_parallel(
 
     https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfforallin_parallel-scfinparallelop
     """
-    return _rt.build(_op_forall_in_parallel, (), loc, ip, (region,))
+    return _rt.build(_op_forall_in_parallel, (), loc, ip, (_rt.either(_op_forall_in_parallel, "region", body, region),))
 
 
 _op_if_ = _rt.Spec(
@@ -640,6 +646,7 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _ThenRegion, _ElseR
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
@@ -703,22 +710,6 @@ class IfOperation(_rt.View, spec=_op_if_):
         return self._sole_result()
 
 
-def if_(
-    condition: _rt.Operand[_rt.IntegerKind],
-    *,
-    then_region: _rt.Body,
-    else_region: _rt.Body,
-    results: _t.Sequence[_ir.Type] | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `scf.if`.
-
-    https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfif-scfifop
-    """
-    return _rt.build(_op_if_, (results, condition), loc, ip, (then_region, else_region))
-
-
 _op_index_switch = _rt.Spec(
     "scf.index_switch",
     _rt.ResultField("results", _is_any_type, "variadic"),
@@ -737,6 +728,7 @@ class IndexSwitchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Arg, _Defau
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.index_switch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexSwitchOperationBuilder) -> None: ...
@@ -815,9 +807,9 @@ class IndexSwitchOperation(_rt.View, spec=_op_index_switch):
 def index_switch(
     arg: _rt.Operand[_rt.IndexKind],
     cases: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
-    *,
     default_region: _rt.Body,
     case_regions: _t.Sequence[_rt.Body],
+    *,
     results: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -848,6 +840,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _LowerBound, _U
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelOperationBuilder) -> None: ...
@@ -931,24 +924,6 @@ class ParallelOperation(_rt.View, spec=_op_parallel):
         return self._sole_result()
 
 
-def parallel(
-    lower_bound: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    upper_bound: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    step: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    init_vals: _t.Sequence[_rt.Operand],
-    *,
-    region: _rt.Body,
-    results: _t.Sequence[_ir.Type] | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
-    """Build `scf.parallel`.
-
-    https://mlir.llvm.org/docs/Dialects/SCFDialect/#scfparallel-scfparallelop
-    """
-    return _rt.build(_op_parallel, (results, lower_bound, upper_bound, step, init_vals), loc, ip, (region,))
-
-
 _op_reduce = _rt.Spec(
     "scf.reduce",
     _rt.OperandField("operands", _is_any_type, "variadic"),
@@ -964,6 +939,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Operands, _Reductions], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
@@ -1007,9 +983,9 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
 
 
 def reduce(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_rt.Operand] = (),
+    reductions: _t.Sequence[_rt.Body] = (),
     *,
-    reductions: _t.Sequence[_rt.Body],
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> ReduceOperation:
@@ -1034,6 +1010,7 @@ class ReduceReturnOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_re
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.reduce.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceReturnOperationBuilder) -> None: ...
@@ -1098,6 +1075,7 @@ class WhileOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inits, _Before, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.while"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileOperationBuilder) -> None: ...
@@ -1167,9 +1145,9 @@ class WhileOperation(_rt.View, spec=_op_while_):
 
 def while_(
     inits: _t.Sequence[_rt.Operand],
-    *,
     before: _rt.Body,
     after: _rt.Body,
+    *,
     results: _t.Sequence[_ir.Type] | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1195,6 +1173,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["scf.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
@@ -1230,7 +1209,7 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    results: _t.Sequence[_rt.Operand],
+    results: _t.Sequence[_rt.Operand] = (),
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `shape` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -202,6 +202,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -210,11 +211,11 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
         """Inferred result: size or index."""
         return self._set("result", result)
 
-    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> AddOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: AddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind]) -> AddOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> AddOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: AddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind]) -> AddOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
 
@@ -249,8 +250,8 @@ class AddOperation(_rt.ValueView, spec=_op_add):
 
 
 def add(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.IndexKind],
+    rhs: _rt.Operand[_rt.IndexKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -278,6 +279,7 @@ class AnyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs], spec=_op_an
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.any"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnyOperationBuilder) -> None: ...
@@ -286,7 +288,7 @@ class AnyOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs], spec=_op_an
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
-    def inputs(self: AnyOperationBuilder[_Result, _rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> AnyOperationBuilder[_Result, _rt.Set]:
+    def inputs(self: AnyOperationBuilder[_Result, _rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> AnyOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("inputs", inputs)
 
@@ -317,7 +319,7 @@ class AnyOperation(_rt.ValueView, spec=_op_any):
 
 
 def any(
-    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -346,6 +348,7 @@ class AssumingOperationBuilder(_rt.Builder, _t.Generic[_Results, _Witness, _DoRe
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.assuming"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingOperationBuilder) -> None: ...
@@ -431,6 +434,7 @@ class AssumingAllOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_ass
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.assuming_all"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingAllOperationBuilder) -> None: ...
@@ -497,6 +501,7 @@ class AssumingYieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.assuming_yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssumingYieldOperationBuilder) -> None: ...
@@ -560,6 +565,7 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shapes], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
@@ -568,7 +574,7 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shapes], spec=
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
-    def shapes(self: BroadcastOperationBuilder[_Result, _rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> BroadcastOperationBuilder[_Result, _rt.Set]:
+    def shapes(self: BroadcastOperationBuilder[_Result, _rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> BroadcastOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
@@ -607,7 +613,7 @@ class BroadcastOperation(_rt.ValueView, spec=_op_broadcast):
 
 
 def broadcast(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     result: _ir.Type,
     *,
     error: _b.str | _b.bytes | _ir.Attribute | None = None,
@@ -637,6 +643,7 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.concat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
@@ -645,11 +652,11 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
-    def lhs(self: ConcatOperationBuilder[_Result, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> ConcatOperationBuilder[_Result, _rt.Set, _Rhs]:
+    def lhs(self: ConcatOperationBuilder[_Result, _rt.Unset, _Rhs], lhs: _rt.Operand[_rt.TensorKind]) -> ConcatOperationBuilder[_Result, _rt.Set, _Rhs]:
         """Required operand: shape or extent tensor."""
         return self._set("lhs", lhs)
 
-    def rhs(self: ConcatOperationBuilder[_Result, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> ConcatOperationBuilder[_Result, _Lhs, _rt.Set]:
+    def rhs(self: ConcatOperationBuilder[_Result, _Lhs, _rt.Unset], rhs: _rt.Operand[_rt.TensorKind]) -> ConcatOperationBuilder[_Result, _Lhs, _rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("rhs", rhs)
 
@@ -684,8 +691,8 @@ class ConcatOperation(_rt.ValueView, spec=_op_concat):
 
 
 def concat(
-    lhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.TensorKind],
+    rhs: _rt.Operand[_rt.TensorKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -713,6 +720,7 @@ class ConstShapeOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_const
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.const_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstShapeOperationBuilder) -> None: ...
@@ -780,6 +788,7 @@ class ConstSizeOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const_
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.const_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstSizeOperationBuilder) -> None: ...
@@ -847,6 +856,7 @@ class ConstWitnessOperationBuilder(_rt.Builder, _t.Generic[_Passing], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.const_witness"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstWitnessOperationBuilder) -> None: ...
@@ -914,6 +924,7 @@ class CstrBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.cstr_broadcastable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrBroadcastableOperationBuilder) -> None: ...
@@ -922,7 +933,7 @@ class CstrBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_
         """Inferred result: a type that the op accepts."""
         return self._set("result", result)
 
-    def shapes(self: CstrBroadcastableOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> CstrBroadcastableOperationBuilder[_rt.Set]:
+    def shapes(self: CstrBroadcastableOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> CstrBroadcastableOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
@@ -953,7 +964,7 @@ class CstrBroadcastableOperation(_rt.ValueView, spec=_op_cstr_broadcastable):
 
 
 def cstr_broadcastable(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -981,6 +992,7 @@ class CstrEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_cstr_eq)
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.cstr_eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrEqOperationBuilder) -> None: ...
@@ -989,7 +1001,7 @@ class CstrEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_cstr_eq)
         """Inferred result: a type that the op accepts."""
         return self._set("result", result)
 
-    def shapes(self: CstrEqOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> CstrEqOperationBuilder[_rt.Set]:
+    def shapes(self: CstrEqOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> CstrEqOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
@@ -1020,7 +1032,7 @@ class CstrEqOperation(_rt.ValueView, spec=_op_cstr_eq):
 
 
 def cstr_eq(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1049,6 +1061,7 @@ class CstrRequireOperationBuilder(_rt.Builder, _t.Generic[_Pred, _Msg], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.cstr_require"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CstrRequireOperationBuilder) -> None: ...
@@ -1124,6 +1137,7 @@ class DebugPrintOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.debug_print"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DebugPrintOperationBuilder) -> None: ...
@@ -1196,6 +1210,7 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Value, _Index], spec=_op_dim)
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
@@ -1204,11 +1219,11 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Value, _Index], spec=_op_dim)
         """Inferred result: size or index."""
         return self._set("extent", extent)
 
-    def value(self: DimOperationBuilder[_rt.Unset, _Index], value: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> DimOperationBuilder[_rt.Set, _Index]:
+    def value(self: DimOperationBuilder[_rt.Unset, _Index], value: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> DimOperationBuilder[_rt.Set, _Index]:
         """Required operand: shaped of any type values."""
         return self._set("value", value)
 
-    def index(self: DimOperationBuilder[_Value, _rt.Unset], index: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> DimOperationBuilder[_Value, _rt.Set]:
+    def index(self: DimOperationBuilder[_Value, _rt.Unset], index: _rt.Operand[_rt.IndexKind]) -> DimOperationBuilder[_Value, _rt.Set]:
         """Required operand: size or index."""
         return self._set("index", index)
 
@@ -1247,8 +1262,8 @@ class DimOperation(_rt.ValueView, spec=_op_dim):
 
 
 def dim(
-    value: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
-    index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
+    index: _rt.Operand[_rt.IndexKind],
     *,
     extent: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1277,6 +1292,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
@@ -1285,11 +1301,11 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
         """Inferred result: size or index."""
         return self._set("result", result)
 
-    def lhs(self: DivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> DivOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: DivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind]) -> DivOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: DivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> DivOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: DivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind]) -> DivOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
 
@@ -1324,8 +1340,8 @@ class DivOperation(_rt.ValueView, spec=_op_div):
 
 
 def div(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.IndexKind],
+    rhs: _rt.Operand[_rt.IndexKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1353,6 +1369,7 @@ class FromExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.from_extent_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromExtentTensorOperationBuilder) -> None: ...
@@ -1420,6 +1437,7 @@ class FromExtentsOperationBuilder(_rt.Builder, _t.Generic[_Extents], spec=_op_fr
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.from_extents"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromExtentsOperationBuilder) -> None: ...
@@ -1428,7 +1446,7 @@ class FromExtentsOperationBuilder(_rt.Builder, _t.Generic[_Extents], spec=_op_fr
         """Inferred result: a type that the op accepts."""
         return self._set("shape", shape)
 
-    def extents(self: FromExtentsOperationBuilder[_rt.Unset], extents: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.OtherKind]]) -> FromExtentsOperationBuilder[_rt.Set]:
+    def extents(self: FromExtentsOperationBuilder[_rt.Unset], extents: _t.Sequence[_rt.Operand[_rt.IndexKind]]) -> FromExtentsOperationBuilder[_rt.Set]:
         """Required operand: a list, each size or index."""
         return self._set("extents", extents)
 
@@ -1463,7 +1481,7 @@ class FromExtentsOperation(_rt.ValueView, spec=_op_from_extents):
 
 
 def from_extents(
-    extents: _t.Sequence[_rt.Operand[_rt.IndexKind | _rt.OtherKind]],
+    extents: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     *,
     shape: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1495,6 +1513,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -1604,6 +1623,7 @@ class FunctionLibraryOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.function_library"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FunctionLibraryOperationBuilder) -> None: ...
@@ -1694,6 +1714,7 @@ class GetExtentOperationBuilder(_rt.Builder, _t.Generic[_Shape, _Dim], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.get_extent"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetExtentOperationBuilder) -> None: ...
@@ -1702,11 +1723,11 @@ class GetExtentOperationBuilder(_rt.Builder, _t.Generic[_Shape, _Dim], spec=_op_
         """Inferred result: size or index."""
         return self._set("extent", extent)
 
-    def shape(self: GetExtentOperationBuilder[_rt.Unset, _Dim], shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> GetExtentOperationBuilder[_rt.Set, _Dim]:
+    def shape(self: GetExtentOperationBuilder[_rt.Unset, _Dim], shape: _rt.Operand[_rt.TensorKind]) -> GetExtentOperationBuilder[_rt.Set, _Dim]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
-    def dim(self: GetExtentOperationBuilder[_Shape, _rt.Unset], dim: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> GetExtentOperationBuilder[_Shape, _rt.Set]:
+    def dim(self: GetExtentOperationBuilder[_Shape, _rt.Unset], dim: _rt.Operand[_rt.IndexKind]) -> GetExtentOperationBuilder[_Shape, _rt.Set]:
         """Required operand: size or index."""
         return self._set("dim", dim)
 
@@ -1745,8 +1766,8 @@ class GetExtentOperation(_rt.ValueView, spec=_op_get_extent):
 
 
 def get_extent(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    dim: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    shape: _rt.Operand[_rt.TensorKind],
+    dim: _rt.Operand[_rt.IndexKind],
     *,
     extent: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1774,6 +1795,7 @@ class IndexToSizeOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_index_
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.index_to_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IndexToSizeOperationBuilder) -> None: ...
@@ -1841,6 +1863,7 @@ class IsBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.is_broadcastable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsBroadcastableOperationBuilder) -> None: ...
@@ -1849,7 +1872,7 @@ class IsBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
-    def shapes(self: IsBroadcastableOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> IsBroadcastableOperationBuilder[_rt.Set]:
+    def shapes(self: IsBroadcastableOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> IsBroadcastableOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
@@ -1880,7 +1903,7 @@ class IsBroadcastableOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_is_broad
 
 
 def is_broadcastable(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -1909,6 +1932,7 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
@@ -1987,6 +2011,7 @@ class MeetOperationBuilder(_rt.Builder, _t.Generic[_Arg0, _Arg1], spec=_op_meet)
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.meet"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MeetOperationBuilder) -> None: ...
@@ -1995,11 +2020,11 @@ class MeetOperationBuilder(_rt.Builder, _t.Generic[_Arg0, _Arg1], spec=_op_meet)
         """Inferred result: any shape or size."""
         return self._set("result", result)
 
-    def arg0(self: MeetOperationBuilder[_rt.Unset, _Arg1], arg0: _rt.Operand[_rt.TensorKind | _rt.IndexKind | _rt.OtherKind]) -> MeetOperationBuilder[_rt.Set, _Arg1]:
+    def arg0(self: MeetOperationBuilder[_rt.Unset, _Arg1], arg0: _rt.Operand[_rt.TensorKind | _rt.IndexKind]) -> MeetOperationBuilder[_rt.Set, _Arg1]:
         """Required operand: any shape or size."""
         return self._set("arg0", arg0)
 
-    def arg1(self: MeetOperationBuilder[_Arg0, _rt.Unset], arg1: _rt.Operand[_rt.TensorKind | _rt.IndexKind | _rt.OtherKind]) -> MeetOperationBuilder[_Arg0, _rt.Set]:
+    def arg1(self: MeetOperationBuilder[_Arg0, _rt.Unset], arg1: _rt.Operand[_rt.TensorKind | _rt.IndexKind]) -> MeetOperationBuilder[_Arg0, _rt.Set]:
         """Required operand: any shape or size."""
         return self._set("arg1", arg1)
 
@@ -2042,8 +2067,8 @@ class MeetOperation(_rt.ValueView, spec=_op_meet):
 
 
 def meet(
-    arg0: _rt.Operand[_rt.TensorKind | _rt.IndexKind | _rt.OtherKind],
-    arg1: _rt.Operand[_rt.TensorKind | _rt.IndexKind | _rt.OtherKind],
+    arg0: _rt.Operand[_rt.TensorKind | _rt.IndexKind],
+    arg1: _rt.Operand[_rt.TensorKind | _rt.IndexKind],
     *,
     error: _b.str | _b.bytes | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -2073,6 +2098,7 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
@@ -2150,6 +2176,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -2158,11 +2185,11 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
         """Inferred result: size or index."""
         return self._set("result", result)
 
-    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> MulOperationBuilder[_rt.Set, _Rhs]:
+    def lhs(self: MulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.IndexKind]) -> MulOperationBuilder[_rt.Set, _Rhs]:
         """Required operand: size or index."""
         return self._set("lhs", lhs)
 
-    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> MulOperationBuilder[_Lhs, _rt.Set]:
+    def rhs(self: MulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.IndexKind]) -> MulOperationBuilder[_Lhs, _rt.Set]:
         """Required operand: size or index."""
         return self._set("rhs", rhs)
 
@@ -2197,8 +2224,8 @@ class MulOperation(_rt.ValueView, spec=_op_mul):
 
 
 def mul(
-    lhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
-    rhs: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    lhs: _rt.Operand[_rt.IndexKind],
+    rhs: _rt.Operand[_rt.IndexKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2226,6 +2253,7 @@ class NumElementsOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_num_
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.num_elements"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumElementsOperationBuilder) -> None: ...
@@ -2234,7 +2262,7 @@ class NumElementsOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_num_
         """Inferred result: size or index."""
         return self._set("result", result)
 
-    def shape(self: NumElementsOperationBuilder[_rt.Unset], shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> NumElementsOperationBuilder[_rt.Set]:
+    def shape(self: NumElementsOperationBuilder[_rt.Unset], shape: _rt.Operand[_rt.TensorKind]) -> NumElementsOperationBuilder[_rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
@@ -2265,7 +2293,7 @@ class NumElementsOperation(_rt.ValueView, spec=_op_num_elements):
 
 
 def num_elements(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    shape: _rt.Operand[_rt.TensorKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2293,6 +2321,7 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_rank):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.rank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
@@ -2301,7 +2330,7 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Shape], spec=_op_rank):
         """Inferred result: size or index."""
         return self._set("rank", rank)
 
-    def shape(self: RankOperationBuilder[_rt.Unset], shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> RankOperationBuilder[_rt.Set]:
+    def shape(self: RankOperationBuilder[_rt.Unset], shape: _rt.Operand[_rt.TensorKind]) -> RankOperationBuilder[_rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
@@ -2336,7 +2365,7 @@ class RankOperation(_rt.ValueView, spec=_op_rank):
 
 
 def rank(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    shape: _rt.Operand[_rt.TensorKind],
     *,
     rank: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2366,6 +2395,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shape, _InitVals,
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
@@ -2374,7 +2404,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Shape, _InitVals,
         """Required result: a list, each any type."""
         return self._set("result", result)
 
-    def shape(self: ReduceOperationBuilder[_Result, _rt.Unset, _InitVals, _Region], shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> ReduceOperationBuilder[_Result, _rt.Set, _InitVals, _Region]:
+    def shape(self: ReduceOperationBuilder[_Result, _rt.Unset, _InitVals, _Region], shape: _rt.Operand[_rt.TensorKind]) -> ReduceOperationBuilder[_Result, _rt.Set, _InitVals, _Region]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
@@ -2425,7 +2455,7 @@ class ReduceOperation(_rt.View, spec=_op_reduce):
 
 
 def reduce(
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    shape: _rt.Operand[_rt.TensorKind],
     init_vals: _t.Sequence[_rt.Operand],
     result: _t.Sequence[_ir.Type],
     *,
@@ -2454,6 +2484,7 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
@@ -2516,6 +2547,7 @@ class ShapeEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_shape_e
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.shape_eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeEqOperationBuilder) -> None: ...
@@ -2524,7 +2556,7 @@ class ShapeEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_shape_e
         """Inferred result: 1-bit signless integer."""
         return self._set("result", result)
 
-    def shapes(self: ShapeEqOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]]) -> ShapeEqOperationBuilder[_rt.Set]:
+    def shapes(self: ShapeEqOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> ShapeEqOperationBuilder[_rt.Set]:
         """Required operand: a list, each shape or extent tensor."""
         return self._set("shapes", shapes)
 
@@ -2555,7 +2587,7 @@ class ShapeEqOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_shape_eq):
 
 
 def shape_eq(
-    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind | _rt.OtherKind]],
+    shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2583,6 +2615,7 @@ class ShapeOfOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_shape_of):
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.shape_of"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeOfOperationBuilder) -> None: ...
@@ -2591,7 +2624,7 @@ class ShapeOfOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_shape_of):
         """Inferred result: shape or extent tensor."""
         return self._set("result", result)
 
-    def arg(self: ShapeOfOperationBuilder[_rt.Unset], arg: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> ShapeOfOperationBuilder[_rt.Set]:
+    def arg(self: ShapeOfOperationBuilder[_rt.Unset], arg: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> ShapeOfOperationBuilder[_rt.Set]:
         """Required operand: shaped of any type values or."""
         return self._set("arg", arg)
 
@@ -2622,7 +2655,7 @@ class ShapeOfOperation(_rt.ValueView, spec=_op_shape_of):
 
 
 def shape_of(
-    arg: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2650,6 +2683,7 @@ class SizeToIndexOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_size_t
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.size_to_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SizeToIndexOperationBuilder) -> None: ...
@@ -2658,7 +2692,7 @@ class SizeToIndexOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_size_t
         """Inferred result: index."""
         return self._set("result", result)
 
-    def arg(self: SizeToIndexOperationBuilder[_rt.Unset], arg: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> SizeToIndexOperationBuilder[_rt.Set]:
+    def arg(self: SizeToIndexOperationBuilder[_rt.Unset], arg: _rt.Operand[_rt.IndexKind]) -> SizeToIndexOperationBuilder[_rt.Set]:
         """Required operand: size or index."""
         return self._set("arg", arg)
 
@@ -2689,7 +2723,7 @@ class SizeToIndexOperation(_rt.ValueView[_rt.IndexKind], spec=_op_size_to_index)
 
 
 def size_to_index(
-    arg: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.IndexKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2719,6 +2753,7 @@ class SplitAtOperationBuilder(_rt.Builder, _t.Generic[_Head, _Tail, _Operand, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.split_at"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitAtOperationBuilder) -> None: ...
@@ -2731,11 +2766,11 @@ class SplitAtOperationBuilder(_rt.Builder, _t.Generic[_Head, _Tail, _Operand, _I
         """Required result: shape or extent tensor."""
         return self._set("tail", tail)
 
-    def operand(self: SplitAtOperationBuilder[_Head, _Tail, _rt.Unset, _Index], operand: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> SplitAtOperationBuilder[_Head, _Tail, _rt.Set, _Index]:
+    def operand(self: SplitAtOperationBuilder[_Head, _Tail, _rt.Unset, _Index], operand: _rt.Operand[_rt.TensorKind]) -> SplitAtOperationBuilder[_Head, _Tail, _rt.Set, _Index]:
         """Required operand: shape or extent tensor."""
         return self._set("operand", operand)
 
-    def index(self: SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Unset], index: _rt.Operand[_rt.IndexKind | _rt.OtherKind]) -> SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Set]:
+    def index(self: SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Unset], index: _rt.Operand[_rt.IndexKind]) -> SplitAtOperationBuilder[_Head, _Tail, _Operand, _rt.Set]:
         """Required operand: size or index."""
         return self._set("index", index)
 
@@ -2778,8 +2813,8 @@ class SplitAtOperation(_rt.View, spec=_op_split_at):
 
 
 def split_at(
-    operand: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
-    index: _rt.Operand[_rt.IndexKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind],
+    index: _rt.Operand[_rt.IndexKind],
     head: _ir.Type,
     tail: _ir.Type,
     *,
@@ -2808,6 +2843,7 @@ class ToExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.to_extent_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToExtentTensorOperationBuilder) -> None: ...
@@ -2816,7 +2852,7 @@ class ToExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], s
         """Required result: tensor of index values."""
         return self._set("result", result)
 
-    def input(self: ToExtentTensorOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> ToExtentTensorOperationBuilder[_Result, _rt.Set]:
+    def input(self: ToExtentTensorOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.TensorKind]) -> ToExtentTensorOperationBuilder[_Result, _rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("input", input)
 
@@ -2847,7 +2883,7 @@ class ToExtentTensorOperation(_rt.ValueView[_rt.TensorKind], spec=_op_to_extent_
 
 
 def to_extent_tensor(
-    input: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    input: _rt.Operand[_rt.TensorKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -2875,6 +2911,7 @@ class ValueAsShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.value_as_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ValueAsShapeOperationBuilder) -> None: ...
@@ -2883,7 +2920,7 @@ class ValueAsShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=
         """Required result: shape or extent tensor."""
         return self._set("result", result)
 
-    def arg(self: ValueAsShapeOperationBuilder[_Result, _rt.Unset], arg: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> ValueAsShapeOperationBuilder[_Result, _rt.Set]:
+    def arg(self: ValueAsShapeOperationBuilder[_Result, _rt.Unset], arg: _rt.Operand[_rt.TensorKind]) -> ValueAsShapeOperationBuilder[_Result, _rt.Set]:
         """Required operand: 1D tensor of integer or index values or."""
         return self._set("arg", arg)
 
@@ -2914,7 +2951,7 @@ class ValueAsShapeOperation(_rt.ValueView, spec=_op_value_as_shape):
 
 
 def value_as_shape(
-    arg: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    arg: _rt.Operand[_rt.TensorKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -2942,6 +2979,7 @@ class ValueOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=_op_v
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.value_of"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ValueOfOperationBuilder) -> None: ...
@@ -3010,6 +3048,7 @@ class WithOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Shape], spec=_op_w
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.with_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WithOperationBuilder) -> None: ...
@@ -3018,11 +3057,11 @@ class WithOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Shape], spec=_op_w
         """Inferred result: a type that the op accepts."""
         return self._set("result", result)
 
-    def operand(self: WithOperationBuilder[_rt.Unset, _Shape], operand: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> WithOperationBuilder[_rt.Set, _Shape]:
+    def operand(self: WithOperationBuilder[_rt.Unset, _Shape], operand: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> WithOperationBuilder[_rt.Set, _Shape]:
         """Required operand: shaped of any type values or."""
         return self._set("operand", operand)
 
-    def shape(self: WithOperationBuilder[_Operand, _rt.Unset], shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind]) -> WithOperationBuilder[_Operand, _rt.Set]:
+    def shape(self: WithOperationBuilder[_Operand, _rt.Unset], shape: _rt.Operand[_rt.TensorKind]) -> WithOperationBuilder[_Operand, _rt.Set]:
         """Required operand: shape or extent tensor."""
         return self._set("shape", shape)
 
@@ -3057,8 +3096,8 @@ class WithOperation(_rt.ValueView, spec=_op_with_shape):
 
 
 def with_shape(
-    operand: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
-    shape: _rt.Operand[_rt.TensorKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
+    shape: _rt.Operand[_rt.TensorKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -3085,6 +3124,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
     """
 
     __slots__ = ()
+    _op: _t.Literal["shape.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `shard` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -84,7 +84,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _ConcatAxis = _te.TypeVar("_ConcatAxis", covariant=True, default=_rt.Unset[_t.Literal["concat_axis"]])
 _Destination = _te.TypeVar("_Destination", covariant=True, default=_rt.Unset[_t.Literal["destination"]])
@@ -114,7 +114,7 @@ _SplitAxes = _te.TypeVar("_SplitAxes", covariant=True, default=_rt.Unset[_t.Lite
 _SplitAxis = _te.TypeVar("_SplitAxis", covariant=True, default=_rt.Unset[_t.Literal["split_axis"]])
 _Src = _te.TypeVar("_Src", covariant=True, default=_rt.Unset[_t.Literal["src"]])
 _SymName = _te.TypeVar("_SymName", covariant=True, default=_rt.Unset[_t.Literal["sym_name"]])
-_TensorOrMemRefKind = _t.TypeVar("_TensorOrMemRefKind", bound=_rt.TensorKind | _rt.MemRefKind)
+_TensorOrMemRefKind = _te.TypeVar("_TensorOrMemRefKind", bound=_rt.TensorKind | _rt.MemRefKind, default=_t.Any)
 _is_index = _rt.Constraint("index", ("type", "index"), "index")
 _is_memref_of_any_type_values_or = _rt.Constraint("memref of any type values or ranked tensor of any type values", ("or", ("and", ("is", "memref"), ("ranked",)), ("and", ("is", "tensor"), ("ranked",))))
 _is_non_0_ranked_memref_of_any = _rt.Constraint("non-0-ranked.memref of any type values or non-0-ranked.tensor of any type values", ("or", ("and", ("is", "memref"), ("ranked",), ("min_rank", 1)), ("and", ("is", "tensor"), ("ranked",), ("min_rank", 1))))
@@ -157,6 +157,7 @@ class AllGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.all_gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllGatherOperationBuilder) -> None: ...
@@ -255,6 +256,7 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid],
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.all_reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllReduceOperationBuilder) -> None: ...
@@ -353,6 +355,7 @@ class AllSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.all_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllSliceOperationBuilder) -> None: ...
@@ -452,6 +455,7 @@ class AllToAllOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.all_to_all"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllToAllOperationBuilder) -> None: ...
@@ -560,6 +564,7 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDy
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
@@ -669,6 +674,7 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynam
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
@@ -782,6 +788,7 @@ class GetShardingOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_get
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.get_sharding"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetShardingOperationBuilder) -> None: ...
@@ -850,6 +857,7 @@ class GridOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Shape], spec=_op_g
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.grid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridOperationBuilder) -> None: ...
@@ -923,6 +931,7 @@ class GridShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.grid_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridShapeOperationBuilder) -> None: ...
@@ -1007,6 +1016,7 @@ class NeighborsLinearIndicesOperationBuilder(_rt.Builder, _t.Generic[_Device, _G
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.neighbors_linear_indices"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NeighborsLinearIndicesOperationBuilder) -> None: ...
@@ -1106,6 +1116,7 @@ class ProcessLinearIndexOperationBuilder(_rt.Builder, _t.Generic[_Grid], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.process_linear_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProcessLinearIndexOperationBuilder) -> None: ...
@@ -1175,6 +1186,7 @@ class ProcessMultiIndexOperationBuilder(_rt.Builder, _t.Generic[_Result, _Grid],
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.process_multi_index"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ProcessMultiIndexOperationBuilder) -> None: ...
@@ -1259,6 +1271,7 @@ class RecvOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _SourceDynam
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.recv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RecvOperationBuilder) -> None: ...
@@ -1368,6 +1381,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDynam
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
@@ -1485,6 +1499,7 @@ class ReduceScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.reduce_scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceScatterOperationBuilder) -> None: ...
@@ -1594,6 +1609,7 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _RootDyna
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
@@ -1710,6 +1726,7 @@ class SendOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Destination
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.send"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SendOperationBuilder) -> None: ...
@@ -1817,6 +1834,7 @@ class ShardOperationBuilder(_rt.Builder, _t.Generic[_Src, _Sharding], spec=_op_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.shard"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardOperationBuilder) -> None: ...
@@ -1907,6 +1925,7 @@ class ShardShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _DimsDynamic, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.shard_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardShapeOperationBuilder) -> None: ...
@@ -2021,6 +2040,7 @@ class ShardingOperationBuilder(_rt.Builder, _t.Generic[_DynamicShardedDimsOffset
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.sharding"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShardingOperationBuilder) -> None: ...
@@ -2054,11 +2074,11 @@ class ShardingOperationBuilder(_rt.Builder, _t.Generic[_DynamicShardedDimsOffset
         return self._set("static_halo_sizes", static_halo_sizes)
 
     def mixed_sharded_dims_offsets(self: ShardingOperationBuilder[_rt.Unset, _DynamicHaloSizes, _Grid, _SplitAxes], mixed_sharded_dims_offsets: _t.Sequence[_b.int | _rt.Operand[_rt.IntegerKind]]) -> ShardingOperationBuilder[_rt.Set, _DynamicHaloSizes, _Grid, _SplitAxes]:
-        """Sets dynamic_sharded_dims_offsets and static_sharded_dims_offsets from one list of integers and values."""
+        """Sets dynamic_sharded_dims_offsets and static_sharded_dims_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_sharded_dims_offsets", mixed_sharded_dims_offsets)
 
     def mixed_halo_sizes(self: ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Unset, _Grid, _SplitAxes], mixed_halo_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.IntegerKind]]) -> ShardingOperationBuilder[_DynamicShardedDimsOffsets, _rt.Set, _Grid, _SplitAxes]:
-        """Sets dynamic_halo_sizes and static_halo_sizes from one list of integers and values."""
+        """Sets dynamic_halo_sizes and static_halo_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_halo_sizes", mixed_halo_sizes)
 
     def build(self: ShardingOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ShardingOperation:
@@ -2153,6 +2173,7 @@ class ShiftOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _Grid, _Shi
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShiftOperationBuilder) -> None: ...
@@ -2272,6 +2293,7 @@ class UpdateHaloOperationBuilder(_rt.Builder, _t.Generic[_Result, _Destination, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["shard.update_halo"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateHaloOperationBuilder) -> None: ...
@@ -2301,7 +2323,7 @@ class UpdateHaloOperationBuilder(_rt.Builder, _t.Generic[_Result, _Destination, 
         return self._set("static_halo_sizes", static_halo_sizes)
 
     def mixed_halo_sizes(self: UpdateHaloOperationBuilder[_Result, _Destination, _rt.Unset, _Grid, _SplitAxes], mixed_halo_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.IntegerKind]]) -> UpdateHaloOperationBuilder[_Result, _Destination, _rt.Set, _Grid, _SplitAxes]:
-        """Sets halo_sizes and static_halo_sizes from one list of integers and values."""
+        """Sets halo_sizes and static_halo_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_halo_sizes", mixed_halo_sizes)
 
     def build(self: UpdateHaloOperationBuilder[_rt.Set, _rt.Set[_Kind], _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UpdateHaloOperation[_Kind]:

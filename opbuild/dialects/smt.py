@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `smt` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -181,7 +181,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Args = _te.TypeVar("_Args", covariant=True, default=_rt.Unset[_t.Literal["args"]])
 _Array = _te.TypeVar("_Array", covariant=True, default=_rt.Unset[_t.Literal["array"]])
@@ -257,6 +257,7 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_and_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
@@ -326,6 +327,7 @@ class ApplyFuncOperationBuilder(_rt.Builder, _t.Generic[_Func, _Args], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.apply_func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyFuncOperationBuilder) -> None: ...
@@ -403,6 +405,7 @@ class ArrayBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.array.broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayBroadcastOperationBuilder) -> None: ...
@@ -472,6 +475,7 @@ class ArraySelectOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.array.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArraySelectOperationBuilder) -> None: ...
@@ -552,6 +556,7 @@ class ArrayStoreOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index, _Value]
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.array.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArrayStoreOperationBuilder) -> None: ...
@@ -636,6 +641,7 @@ class AssertOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_assert_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.assert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssertOperationBuilder) -> None: ...
@@ -701,6 +707,7 @@ class BVAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_add
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAddOperationBuilder) -> None: ...
@@ -780,6 +787,7 @@ class BVAndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_and
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAndOperationBuilder) -> None: ...
@@ -859,6 +867,7 @@ class BVAShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_as
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.ashr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVAShrOperationBuilder) -> None: ...
@@ -939,6 +948,7 @@ class BVCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.cmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVCmpOperationBuilder) -> None: ...
@@ -1026,6 +1036,7 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_co
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.concat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
@@ -1104,6 +1115,7 @@ class BVConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_bv_co
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVConstantOperationBuilder) -> None: ...
@@ -1173,6 +1185,7 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _LowBit],
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
@@ -1252,6 +1265,7 @@ class BVLShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ls
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.lshr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVLShrOperationBuilder) -> None: ...
@@ -1331,6 +1345,7 @@ class BVMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_mul
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVMulOperationBuilder) -> None: ...
@@ -1409,6 +1424,7 @@ class BVNegOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_neg):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.neg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVNegOperationBuilder) -> None: ...
@@ -1478,6 +1494,7 @@ class BVNotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_not):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVNotOperationBuilder) -> None: ...
@@ -1548,6 +1565,7 @@ class BVOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_or):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVOrOperationBuilder) -> None: ...
@@ -1625,6 +1643,7 @@ class RepeatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.repeat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RepeatOperationBuilder) -> None: ...
@@ -1695,6 +1714,7 @@ class BVSDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sd
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.sdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSDivOperationBuilder) -> None: ...
@@ -1774,6 +1794,7 @@ class BVShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_shl
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.shl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVShlOperationBuilder) -> None: ...
@@ -1853,6 +1874,7 @@ class BVSModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sm
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.smod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSModOperationBuilder) -> None: ...
@@ -1932,6 +1954,7 @@ class BVSRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sr
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.srem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVSRemOperationBuilder) -> None: ...
@@ -2011,6 +2034,7 @@ class BVUDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ud
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.udiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVUDivOperationBuilder) -> None: ...
@@ -2090,6 +2114,7 @@ class BVURemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ur
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.urem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVURemOperationBuilder) -> None: ...
@@ -2169,6 +2194,7 @@ class BVXOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_xor
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BVXOrOperationBuilder) -> None: ...
@@ -2247,6 +2273,7 @@ class BV2IntOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv2int):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.bv2int"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BV2IntOperationBuilder) -> None: ...
@@ -2326,6 +2353,7 @@ class CheckOperationBuilder(_rt.Builder, _t.Generic[_Results, _SatRegion, _Unkno
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.check"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CheckOperationBuilder) -> None: ...
@@ -2421,6 +2449,7 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_con
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BoolConstantOperationBuilder) -> None: ...
@@ -2488,6 +2517,7 @@ class DeclareFunOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_decl
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.declare_fun"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeclareFunOperationBuilder) -> None: ...
@@ -2556,6 +2586,7 @@ class DistinctOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_distin
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.distinct"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DistinctOperationBuilder) -> None: ...
@@ -2624,6 +2655,7 @@ class EqOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_eq):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqOperationBuilder) -> None: ...
@@ -2696,6 +2728,7 @@ class ExistsOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.exists"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExistsOperationBuilder) -> None: ...
@@ -2804,6 +2837,7 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.forall"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallOperationBuilder) -> None: ...
@@ -2909,6 +2943,7 @@ class ImpliesOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_impl
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.implies"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImpliesOperationBuilder) -> None: ...
@@ -2986,6 +3021,7 @@ class IntAbsOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_int_abs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntAbsOperationBuilder) -> None: ...
@@ -3054,6 +3090,7 @@ class IntAddOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_add)
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntAddOperationBuilder) -> None: ...
@@ -3124,6 +3161,7 @@ class IntCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.cmp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntCmpOperationBuilder) -> None: ...
@@ -3210,6 +3248,7 @@ class IntConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_int_
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntConstantOperationBuilder) -> None: ...
@@ -3279,6 +3318,7 @@ class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_d
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntDivOperationBuilder) -> None: ...
@@ -3357,6 +3397,7 @@ class IntModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_m
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.mod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntModOperationBuilder) -> None: ...
@@ -3434,6 +3475,7 @@ class IntMulOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_mul)
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntMulOperationBuilder) -> None: ...
@@ -3503,6 +3545,7 @@ class IntSubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntSubOperationBuilder) -> None: ...
@@ -3580,6 +3623,7 @@ class Int2BVOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.int2bv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Int2BVOperationBuilder) -> None: ...
@@ -3651,6 +3695,7 @@ class IteOperationBuilder(_rt.Builder, _t.Generic[_Cond, _ThenValue, _ElseValue]
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.ite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IteOperationBuilder) -> None: ...
@@ -3737,6 +3782,7 @@ class NotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_not_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotOperationBuilder) -> None: ...
@@ -3805,6 +3851,7 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_or_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
@@ -3871,6 +3918,7 @@ class PopOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_pop):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.pop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PopOperationBuilder) -> None: ...
@@ -3932,6 +3980,7 @@ class PushOperationBuilder(_rt.Builder, _t.Generic[_Count], spec=_op_push):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.push"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PushOperationBuilder) -> None: ...
@@ -3992,6 +4041,7 @@ class ResetOperationBuilder(_rt.Builder, spec=_op_reset):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.reset"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ResetOperation:
         """Insert and verify the op."""
@@ -4041,6 +4091,7 @@ class SetLogicOperationBuilder(_rt.Builder, _t.Generic[_Logic], spec=_op_set_log
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.set_logic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetLogicOperationBuilder) -> None: ...
@@ -4105,6 +4156,7 @@ class SolverOperationBuilder(_rt.Builder, _t.Generic[_Results, _Inputs, _BodyReg
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.solver"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SolverOperationBuilder) -> None: ...
@@ -4191,6 +4243,7 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_xor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...
@@ -4258,6 +4311,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["smt.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

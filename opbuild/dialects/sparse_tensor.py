@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `sparse_tensor` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -131,7 +131,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _AbsentRegion = _te.TypeVar("_AbsentRegion", covariant=True, default=_rt.Unset[_t.Literal["absent_region"]])
 _Added = _te.TypeVar("_Added", covariant=True, default=_rt.Unset[_t.Literal["added"]])
@@ -254,6 +254,7 @@ class AssembleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Levels, _Values
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.assemble"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AssembleOperationBuilder) -> None: ...
@@ -336,6 +337,7 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRe
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.binary"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
@@ -466,6 +468,7 @@ class CoIterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpaces, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.coiterate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CoIterateOperationBuilder) -> None: ...
@@ -584,6 +587,7 @@ class CompressOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added,
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.compress"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompressOperationBuilder) -> None: ...
@@ -697,6 +701,7 @@ class ConcatenateOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.concatenate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatenateOperationBuilder) -> None: ...
@@ -773,6 +778,7 @@ class ConvertOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.convert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertOperationBuilder) -> None: ...
@@ -845,6 +851,7 @@ class ToCoordinatesOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.coordinates"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToCoordinatesOperationBuilder) -> None: ...
@@ -921,6 +928,7 @@ class ToCoordinatesBufferOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.coordinates_buffer"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToCoordinatesBufferOperationBuilder) -> None: ...
@@ -990,6 +998,7 @@ class CrdTranslateOperationBuilder(_rt.Builder, _t.Generic[_OutCrds, _InCrds, _D
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.crd_translate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CrdTranslateOperationBuilder) -> None: ...
@@ -1089,6 +1098,7 @@ class DisassembleOperationBuilder(_rt.Builder, _t.Generic[_RetLevels, _RetValues
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.disassemble"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DisassembleOperationBuilder) -> None: ...
@@ -1207,6 +1217,7 @@ class ExpandOperationBuilder(_rt.Builder, _t.Generic[_Values, _Filled, _Added, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.expand"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandOperationBuilder) -> None: ...
@@ -1308,6 +1319,7 @@ class ExtractIterSpaceOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _LoLvl, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.extract_iteration_space"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractIterSpaceOperationBuilder) -> None: ...
@@ -1408,6 +1420,7 @@ class ExtractValOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Iterator], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.extract_value"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractValOperationBuilder) -> None: ...
@@ -1487,6 +1500,7 @@ class ForeachOperationBuilder(_rt.Builder, _t.Generic[_Results, _Tensor, _InitAr
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.foreach"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachOperationBuilder) -> None: ...
@@ -1589,6 +1603,7 @@ class HasRuntimeLibraryOperationBuilder(_rt.Builder, spec=_op_has_runtime_librar
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.has_runtime_library"]
 
     def result(self, result: _ir.Type | None) -> _t.Self:
         """Inferred result: 1-bit signless integer."""
@@ -1647,6 +1662,7 @@ class IterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpace, _Ini
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.iterate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IterateOperationBuilder) -> None: ...
@@ -1752,6 +1768,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_load):
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -1829,6 +1846,7 @@ class LvlOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_lvl
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.lvl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LvlOperationBuilder) -> None: ...
@@ -1905,6 +1923,7 @@ class NewOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_op_ne
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.new"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NewOperationBuilder) -> None: ...
@@ -1972,6 +1991,7 @@ class NumberOfEntriesOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.number_of_entries"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumberOfEntriesOperationBuilder) -> None: ...
@@ -2038,6 +2058,7 @@ class OutOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Dest], spec=_op_out)
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.out"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OutOperationBuilder) -> None: ...
@@ -2110,6 +2131,7 @@ class ToPositionsOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Level], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.positions"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToPositionsOperationBuilder) -> None: ...
@@ -2184,6 +2206,7 @@ class PrintOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_print):
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.print"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrintOperationBuilder) -> None: ...
@@ -2252,6 +2275,7 @@ class PushBackOperationBuilder(_rt.Builder, _t.Generic[_CurSize, _InBuffer, _Val
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.push_back"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PushBackOperationBuilder) -> None: ...
@@ -2372,6 +2396,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Identity, _Region]
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.reduce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceOperationBuilder) -> None: ...
@@ -2470,6 +2495,7 @@ class ReinterpretMapOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.reinterpret_map"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretMapOperationBuilder) -> None: ...
@@ -2542,6 +2568,7 @@ class ReorderCOOOperationBuilder(_rt.Builder, _t.Generic[_ResultCoo, _InputCoo, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.reorder_coo"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReorderCOOOperationBuilder) -> None: ...
@@ -2624,6 +2651,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_op_sele
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -2705,6 +2733,7 @@ class ToSliceOffsetOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.slice.offset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToSliceOffsetOperationBuilder) -> None: ...
@@ -2786,6 +2815,7 @@ class ToSliceStrideOperationBuilder(_rt.Builder, _t.Generic[_Slice, _Dim], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.slice.stride"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToSliceStrideOperationBuilder) -> None: ...
@@ -2870,6 +2900,7 @@ class SortOperationBuilder(_rt.Builder, _t.Generic[_N, _Xy, _Ys, _PermMap, _Algo
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.sort"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SortOperationBuilder) -> None: ...
@@ -2979,6 +3010,7 @@ class GetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.storage_specifier.get"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetStorageSpecifierOperationBuilder) -> None: ...
@@ -3064,6 +3096,7 @@ class StorageSpecifierInitOperationBuilder(_rt.Builder, _t.Generic[_Result], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.storage_specifier.init"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StorageSpecifierInitOperationBuilder) -> None: ...
@@ -3135,6 +3168,7 @@ class SetStorageSpecifierOperationBuilder(_rt.Builder, _t.Generic[_Specifier, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.storage_specifier.set"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetStorageSpecifierOperationBuilder) -> None: ...
@@ -3231,6 +3265,7 @@ class UnaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _PresentRegion,
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.unary"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnaryOperationBuilder) -> None: ...
@@ -3320,6 +3355,7 @@ class ToValuesOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_values
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.values"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToValuesOperationBuilder) -> None: ...
@@ -3386,6 +3422,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Results], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["sparse_tensor.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `spirv` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -951,7 +951,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _A = _te.TypeVar("_A", covariant=True, default=_rt.Unset[_t.Literal["a"]])
 _Accumulator = _te.TypeVar("_Accumulator", covariant=True, default=_rt.Unset[_t.Literal["accumulator"]])
@@ -1061,12 +1061,9 @@ _Variable = _te.TypeVar("_Variable", covariant=True, default=_rt.Unset[_t.Litera
 _Vector = _te.TypeVar("_Vector", covariant=True, default=_rt.Unset[_t.Literal["vector"]])
 _Vector1 = _te.TypeVar("_Vector1", covariant=True, default=_rt.Unset[_t.Literal["vector1"]])
 _Vector2 = _te.TypeVar("_Vector2", covariant=True, default=_rt.Unset[_t.Literal["vector2"]])
-_VectorOrFloatKind = _t.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind)
-_VectorOrFloatOrOtherKind = _t.TypeVar("_VectorOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.FloatKind | _rt.OtherKind)
-_VectorOrIntegerKind = _t.TypeVar("_VectorOrIntegerKind", bound=_rt.VectorKind | _rt.IntegerKind)
-_VectorOrIntegerOrFloatKind = _t.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind)
-_VectorOrIntegerOrFloatOrOtherKind = _t.TypeVar("_VectorOrIntegerOrFloatOrOtherKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind)
-_VectorOrIntegerOrOtherKind = _t.TypeVar("_VectorOrIntegerOrOtherKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind)
+_VectorOrFloatKind = _te.TypeVar("_VectorOrFloatKind", bound=_rt.VectorKind | _rt.FloatKind, default=_t.Any)
+_VectorOrIntegerKind = _te.TypeVar("_VectorOrIntegerKind", bound=_rt.VectorKind | _rt.IntegerKind, default=_t.Any)
+_VectorOrIntegerOrFloatKind = _te.TypeVar("_VectorOrIntegerOrFloatKind", bound=_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _VertexCount = _te.TypeVar("_VertexCount", covariant=True, default=_rt.Unset[_t.Literal["vertex_count"]])
 _X = _te.TypeVar("_X", covariant=True, default=_rt.Unset[_t.Literal["x"]])
 _Y = _te.TypeVar("_Y", covariant=True, default=_rt.Unset[_t.Literal["y"]])
@@ -1435,6 +1432,7 @@ class GraphARMOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType, _Sy
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ARM.Graph"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GraphARMOperationBuilder) -> None: ...
@@ -1543,6 +1541,7 @@ class GraphConstantARMOperationBuilder(_rt.Builder, _t.Generic[_Output, _GraphCo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ARM.GraphConstant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GraphConstantARMOperationBuilder) -> None: ...
@@ -1615,6 +1614,7 @@ class GraphEntryPointARMOperationBuilder(_rt.Builder, _t.Generic[_Fn, _Interface
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ARM.GraphEntryPoint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GraphEntryPointARMOperationBuilder) -> None: ...
@@ -1686,6 +1686,7 @@ class GraphOutputsARMOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ARM.GraphOutputs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GraphOutputsARMOperationBuilder) -> None: ...
@@ -1749,6 +1750,7 @@ class AccessChainOperationBuilder(_rt.Builder, _t.Generic[_ComponentPtr, _BasePt
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AccessChain"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AccessChainOperationBuilder) -> None: ...
@@ -1832,6 +1834,7 @@ class AtomicAndOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memor
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicAnd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicAndOperationBuilder) -> None: ...
@@ -1931,6 +1934,7 @@ class AtomicCompareExchangeOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _V
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicCompareExchange"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCompareExchangeOperationBuilder) -> None: ...
@@ -2048,6 +2052,7 @@ class AtomicCompareExchangeWeakOperationBuilder(_rt.Builder, _t.Generic[_Pointer
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicCompareExchangeWeak"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicCompareExchangeWeakOperationBuilder) -> None: ...
@@ -2163,6 +2168,7 @@ class AtomicExchangeOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicExchange"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicExchangeOperationBuilder) -> None: ...
@@ -2260,6 +2266,7 @@ class AtomicIAddOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicIAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicIAddOperationBuilder) -> None: ...
@@ -2356,6 +2363,7 @@ class AtomicIDecrementOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Memory
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicIDecrement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicIDecrementOperationBuilder) -> None: ...
@@ -2443,6 +2451,7 @@ class AtomicIIncrementOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Memory
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicIIncrement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicIIncrementOperationBuilder) -> None: ...
@@ -2531,6 +2540,7 @@ class AtomicISubOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicISub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicISubOperationBuilder) -> None: ...
@@ -2628,6 +2638,7 @@ class AtomicOrOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memory
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicOr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicOrOperationBuilder) -> None: ...
@@ -2725,6 +2736,7 @@ class AtomicSMaxOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicSMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicSMaxOperationBuilder) -> None: ...
@@ -2822,6 +2834,7 @@ class AtomicSMinOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicSMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicSMinOperationBuilder) -> None: ...
@@ -2919,6 +2932,7 @@ class AtomicUMaxOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicUMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUMaxOperationBuilder) -> None: ...
@@ -3016,6 +3030,7 @@ class AtomicUMinOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicUMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicUMinOperationBuilder) -> None: ...
@@ -3113,6 +3128,7 @@ class AtomicXorOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _Memor
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.AtomicXor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicXorOperationBuilder) -> None: ...
@@ -3208,6 +3224,7 @@ class BitCountOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_BitCo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitCount"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitCountOperationBuilder) -> None: ...
@@ -3279,6 +3296,7 @@ class BitFieldInsertOperationBuilder(_rt.Builder, _t.Generic[_Base, _Insert, _Of
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitFieldInsert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitFieldInsertOperationBuilder) -> None: ...
@@ -3376,6 +3394,7 @@ class BitFieldSExtractOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitFieldSExtract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitFieldSExtractOperationBuilder) -> None: ...
@@ -3464,6 +3483,7 @@ class BitFieldUExtractOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offset, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitFieldUExtract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitFieldUExtractOperationBuilder) -> None: ...
@@ -3550,6 +3570,7 @@ class BitReverseOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_Bit
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitReverse"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitReverseOperationBuilder) -> None: ...
@@ -3617,6 +3638,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
@@ -3625,7 +3647,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=_
         """Required result: 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or bool or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length ...."""
         return self._set("result", result)
 
-    def operand(self: BitcastOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> BitcastOperationBuilder[_Result, _rt.Set]:
+    def operand(self: BitcastOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> BitcastOperationBuilder[_Result, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or bool or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length ...."""
         return self._set("operand", operand)
 
@@ -3656,7 +3678,7 @@ class BitcastOperation(_rt.ValueView, spec=_op_Bitcast):
 
 
 def Bitcast(
-    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -3686,6 +3708,7 @@ class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitwiseAnd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseAndOperationBuilder) -> None: ...
@@ -3764,6 +3787,7 @@ class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitwiseOr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseOrOperationBuilder) -> None: ...
@@ -3842,6 +3866,7 @@ class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BitwiseXor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseXorOperationBuilder) -> None: ...
@@ -3918,11 +3943,12 @@ class BranchOperationBuilder(_rt.Builder, _t.Generic[_TargetOperands, _Target], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Branch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchOperationBuilder) -> None: ...
 
-    def target_operands(self: BranchOperationBuilder[_rt.Unset, _Target], target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BranchOperationBuilder[_rt.Set, _Target]:
+    def target_operands(self: BranchOperationBuilder[_rt.Unset, _Target], target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> BranchOperationBuilder[_rt.Set, _Target]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("target_operands", target_operands)
 
@@ -3961,7 +3987,7 @@ class BranchOperation(_rt.View, spec=_op_Branch):
 
 
 def Branch(
-    target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     target: _ir.Block,
     loc: _ir.Location | None = None,
@@ -3993,6 +4019,7 @@ class BranchConditionalOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Tru
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.BranchConditional"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchConditionalOperationBuilder) -> None: ...
@@ -4001,11 +4028,11 @@ class BranchConditionalOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Tru
         """Required operand: bool."""
         return self._set("condition", condition)
 
-    def true_target_operands(self: BranchConditionalOperationBuilder[_Condition, _rt.Unset, _FalseTargetOperands, _TrueTarget, _FalseTarget], true_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BranchConditionalOperationBuilder[_Condition, _rt.Set, _FalseTargetOperands, _TrueTarget, _FalseTarget]:
+    def true_target_operands(self: BranchConditionalOperationBuilder[_Condition, _rt.Unset, _FalseTargetOperands, _TrueTarget, _FalseTarget], true_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> BranchConditionalOperationBuilder[_Condition, _rt.Set, _FalseTargetOperands, _TrueTarget, _FalseTarget]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("true_target_operands", true_target_operands)
 
-    def false_target_operands(self: BranchConditionalOperationBuilder[_Condition, _TrueTargetOperands, _rt.Unset, _TrueTarget, _FalseTarget], false_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BranchConditionalOperationBuilder[_Condition, _TrueTargetOperands, _rt.Set, _TrueTarget, _FalseTarget]:
+    def false_target_operands(self: BranchConditionalOperationBuilder[_Condition, _TrueTargetOperands, _rt.Unset, _TrueTarget, _FalseTarget], false_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> BranchConditionalOperationBuilder[_Condition, _TrueTargetOperands, _rt.Set, _TrueTarget, _FalseTarget]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("false_target_operands", false_target_operands)
 
@@ -4069,8 +4096,8 @@ class BranchConditionalOperation(_rt.View, spec=_op_BranchConditional):
 
 def BranchConditional(
     condition: _rt.Operand[_rt.IntegerKind],
-    true_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
-    false_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    true_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
+    false_target_operands: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     true_target: _ir.Block,
     false_target: _ir.Block,
@@ -4101,6 +4128,7 @@ class CLAcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_acos
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.acos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAcosOperationBuilder) -> None: ...
@@ -4169,6 +4197,7 @@ class CLAcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_aco
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.acosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAcoshOperationBuilder) -> None: ...
@@ -4237,6 +4266,7 @@ class CLAsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_asin
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.asin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAsinOperationBuilder) -> None: ...
@@ -4305,6 +4335,7 @@ class CLAsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_asi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.asinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAsinhOperationBuilder) -> None: ...
@@ -4373,6 +4404,7 @@ class CLAtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_atan
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.atan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAtanOperationBuilder) -> None: ...
@@ -4442,6 +4474,7 @@ class CLAtan2OperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.atan2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAtan2OperationBuilder) -> None: ...
@@ -4519,6 +4552,7 @@ class CLAtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_ata
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.atanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLAtanhOperationBuilder) -> None: ...
@@ -4587,6 +4621,7 @@ class CLCeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_ceil
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLCeilOperationBuilder) -> None: ...
@@ -4655,6 +4690,7 @@ class CLCosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_cos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLCosOperationBuilder) -> None: ...
@@ -4723,6 +4759,7 @@ class CLCoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_cosh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.cosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLCoshOperationBuilder) -> None: ...
@@ -4791,6 +4828,7 @@ class CLErfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_erf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.erf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLErfOperationBuilder) -> None: ...
@@ -4859,6 +4897,7 @@ class CLExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_exp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLExpOperationBuilder) -> None: ...
@@ -4927,6 +4966,7 @@ class CLFAbsOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_fabs
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.fabs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLFAbsOperationBuilder) -> None: ...
@@ -4995,6 +5035,7 @@ class CLFloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_flo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLFloorOperationBuilder) -> None: ...
@@ -5065,6 +5106,7 @@ class CLFmaOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Z], spec=_op_CL_fma
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLFmaOperationBuilder) -> None: ...
@@ -5152,6 +5194,7 @@ class CLFMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_fm
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.fmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLFMaxOperationBuilder) -> None: ...
@@ -5230,6 +5273,7 @@ class CLFMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_fm
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.fmin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLFMinOperationBuilder) -> None: ...
@@ -5307,6 +5351,7 @@ class CLLogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_log):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLLogOperationBuilder) -> None: ...
@@ -5377,6 +5422,7 @@ class CLMixOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Z], spec=_op_CL_mix
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.mix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLMixOperationBuilder) -> None: ...
@@ -5464,6 +5510,7 @@ class CLPowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_pow
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.pow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLPowOperationBuilder) -> None: ...
@@ -5540,6 +5587,7 @@ class CLPrintfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Format, _Argume
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.printf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLPrintfOperationBuilder) -> None: ...
@@ -5552,7 +5600,7 @@ class CLPrintfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Format, _Argume
         """Required operand: any SPIR-V pointer type."""
         return self._set("format", format)
 
-    def arguments(self: CLPrintfOperationBuilder[_Result, _Format, _rt.Unset], arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CLPrintfOperationBuilder[_Result, _Format, _rt.Set]:
+    def arguments(self: CLPrintfOperationBuilder[_Result, _Format, _rt.Unset], arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CLPrintfOperationBuilder[_Result, _Format, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("arguments", arguments)
 
@@ -5588,7 +5636,7 @@ class CLPrintfOperation(_rt.ValueView[_rt.IntegerKind], spec=_op_CL_printf):
 
 def CL_printf(
     format: _rt.Operand[_rt.OtherKind],
-    arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -5617,6 +5665,7 @@ class CLRintOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_rint
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.rint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLRintOperationBuilder) -> None: ...
@@ -5685,6 +5734,7 @@ class CLRoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_rou
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.round"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLRoundOperationBuilder) -> None: ...
@@ -5753,6 +5803,7 @@ class CLRsqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_rsq
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLRsqrtOperationBuilder) -> None: ...
@@ -5821,6 +5872,7 @@ class CLSAbsOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_s_ab
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.s_abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSAbsOperationBuilder) -> None: ...
@@ -5890,6 +5942,7 @@ class CLSMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_s_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.s_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSMaxOperationBuilder) -> None: ...
@@ -5968,6 +6021,7 @@ class CLSMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_s_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.s_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSMinOperationBuilder) -> None: ...
@@ -6045,6 +6099,7 @@ class CLSinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_sin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSinOperationBuilder) -> None: ...
@@ -6113,6 +6168,7 @@ class CLSinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_sinh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.sinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSinhOperationBuilder) -> None: ...
@@ -6181,6 +6237,7 @@ class CLSqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_sqrt
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLSqrtOperationBuilder) -> None: ...
@@ -6249,6 +6306,7 @@ class CLTanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_tan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.tan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLTanOperationBuilder) -> None: ...
@@ -6317,6 +6375,7 @@ class CLTanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_CL_tanh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLTanhOperationBuilder) -> None: ...
@@ -6386,6 +6445,7 @@ class CLUMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_u_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.u_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLUMaxOperationBuilder) -> None: ...
@@ -6464,6 +6524,7 @@ class CLUMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_CL_u_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CL.u_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CLUMinOperationBuilder) -> None: ...
@@ -6540,6 +6601,7 @@ class CompositeConstructOperationBuilder(_rt.Builder, _t.Generic[_Result, _Const
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CompositeConstruct"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompositeConstructOperationBuilder) -> None: ...
@@ -6548,7 +6610,7 @@ class CompositeConstructOperationBuilder(_rt.Builder, _t.Generic[_Result, _Const
         """Required result: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("result", result)
 
-    def constituents(self: CompositeConstructOperationBuilder[_Result, _rt.Unset], constituents: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> CompositeConstructOperationBuilder[_Result, _rt.Set]:
+    def constituents(self: CompositeConstructOperationBuilder[_Result, _rt.Unset], constituents: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> CompositeConstructOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("constituents", constituents)
 
@@ -6579,7 +6641,7 @@ class CompositeConstructOperation(_rt.ValueView, spec=_op_CompositeConstruct):
 
 
 def CompositeConstruct(
-    constituents: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    constituents: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -6608,6 +6670,7 @@ class CompositeExtractOperationBuilder(_rt.Builder, _t.Generic[_Component, _Comp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CompositeExtract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompositeExtractOperationBuilder) -> None: ...
@@ -6616,7 +6679,7 @@ class CompositeExtractOperationBuilder(_rt.Builder, _t.Generic[_Component, _Comp
         """Required result: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("component", component)
 
-    def composite(self: CompositeExtractOperationBuilder[_Component, _rt.Unset, _Indices], composite: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> CompositeExtractOperationBuilder[_Component, _rt.Set, _Indices]:
+    def composite(self: CompositeExtractOperationBuilder[_Component, _rt.Unset, _Indices], composite: _rt.Operand[_rt.VectorKind]) -> CompositeExtractOperationBuilder[_Component, _rt.Set, _Indices]:
         """Required operand: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("composite", composite)
 
@@ -6659,7 +6722,7 @@ class CompositeExtractOperation(_rt.ValueView, spec=_op_CompositeExtract):
 
 
 def CompositeExtract(
-    composite: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    composite: _rt.Operand[_rt.VectorKind],
     indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
     component: _ir.Type,
     *,
@@ -6690,6 +6753,7 @@ class CompositeInsertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Object, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CompositeInsert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompositeInsertOperationBuilder) -> None: ...
@@ -6698,11 +6762,11 @@ class CompositeInsertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Object, 
         """Required result: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("result", result)
 
-    def object(self: CompositeInsertOperationBuilder[_Result, _rt.Unset, _Composite, _Indices], object: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> CompositeInsertOperationBuilder[_Result, _rt.Set, _Composite, _Indices]:
+    def object(self: CompositeInsertOperationBuilder[_Result, _rt.Unset, _Composite, _Indices], object: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> CompositeInsertOperationBuilder[_Result, _rt.Set, _Composite, _Indices]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("object", object)
 
-    def composite(self: CompositeInsertOperationBuilder[_Result, _Object, _rt.Unset, _Indices], composite: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> CompositeInsertOperationBuilder[_Result, _Object, _rt.Set, _Indices]:
+    def composite(self: CompositeInsertOperationBuilder[_Result, _Object, _rt.Unset, _Indices], composite: _rt.Operand[_rt.VectorKind]) -> CompositeInsertOperationBuilder[_Result, _Object, _rt.Set, _Indices]:
         """Required operand: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("composite", composite)
 
@@ -6745,8 +6809,8 @@ class CompositeInsertOperation(_rt.ValueView, spec=_op_CompositeInsert):
 
 
 def CompositeInsert(
-    object: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
-    composite: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    object: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
+    composite: _rt.Operand[_rt.VectorKind],
     indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
     result: _ir.Type,
     *,
@@ -6775,6 +6839,7 @@ class ConstantOperationBuilder(_rt.Builder, _t.Generic[_Constant, _Value], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantOperationBuilder) -> None: ...
@@ -6847,6 +6912,7 @@ class ControlBarrierOperationBuilder(_rt.Builder, _t.Generic[_ExecutionScope, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ControlBarrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ControlBarrierOperationBuilder) -> None: ...
@@ -6927,6 +6993,7 @@ class ConvertFToSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertFToS"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFToSOperationBuilder) -> None: ...
@@ -6935,7 +7002,7 @@ class ConvertFToSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
         """Required result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand(self: ConvertFToSOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ConvertFToSOperationBuilder[_Result, _rt.Set]:
+    def operand(self: ConvertFToSOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> ConvertFToSOperationBuilder[_Result, _rt.Set]:
         """Required operand: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("operand", operand)
 
@@ -6966,7 +7033,7 @@ class ConvertFToSOperation(_rt.ValueView, spec=_op_ConvertFToS):
 
 
 def ConvertFToS(
-    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -6994,6 +7061,7 @@ class ConvertFToUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertFToU"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertFToUOperationBuilder) -> None: ...
@@ -7002,7 +7070,7 @@ class ConvertFToUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
         """Required result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand(self: ConvertFToUOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> ConvertFToUOperationBuilder[_Result, _rt.Set]:
+    def operand(self: ConvertFToUOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> ConvertFToUOperationBuilder[_Result, _rt.Set]:
         """Required operand: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("operand", operand)
 
@@ -7033,7 +7101,7 @@ class ConvertFToUOperation(_rt.ValueView, spec=_op_ConvertFToU):
 
 
 def ConvertFToU(
-    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -7061,6 +7129,7 @@ class ConvertPtrToUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pointer], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertPtrToU"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertPtrToUOperationBuilder) -> None: ...
@@ -7128,6 +7197,7 @@ class ConvertSToFOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertSToF"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertSToFOperationBuilder) -> None: ...
@@ -7136,7 +7206,7 @@ class ConvertSToFOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
         """Required result: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("result", result)
 
-    def operand(self: ConvertSToFOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ConvertSToFOperationBuilder[_Result, _rt.Set]:
+    def operand(self: ConvertSToFOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ConvertSToFOperationBuilder[_Result, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand", operand)
 
@@ -7167,7 +7237,7 @@ class ConvertSToFOperation(_rt.ValueView, spec=_op_ConvertSToF):
 
 
 def ConvertSToF(
-    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -7195,6 +7265,7 @@ class ConvertUToFOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertUToF"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertUToFOperationBuilder) -> None: ...
@@ -7203,7 +7274,7 @@ class ConvertUToFOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], sp
         """Required result: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("result", result)
 
-    def operand(self: ConvertUToFOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ConvertUToFOperationBuilder[_Result, _rt.Set]:
+    def operand(self: ConvertUToFOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ConvertUToFOperationBuilder[_Result, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand", operand)
 
@@ -7234,7 +7305,7 @@ class ConvertUToFOperation(_rt.ValueView, spec=_op_ConvertUToF):
 
 
 def ConvertUToF(
-    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -7262,6 +7333,7 @@ class ConvertUToPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ConvertUToPtr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertUToPtrOperationBuilder) -> None: ...
@@ -7333,6 +7405,7 @@ class CopyMemoryOperationBuilder(_rt.Builder, _t.Generic[_Target, _Source], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.CopyMemory"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopyMemoryOperationBuilder) -> None: ...
@@ -7442,6 +7515,7 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _Vector2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Dot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotOperationBuilder) -> None: ...
@@ -7521,6 +7595,7 @@ class EXTAtomicFAddOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Value, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EXT.AtomicFAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EXTAtomicFAddOperationBuilder) -> None: ...
@@ -7616,6 +7691,7 @@ class EXTConstantCompositeReplicateOperationBuilder(_rt.Builder, _t.Generic[_Rep
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EXT.ConstantCompositeReplicate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EXTConstantCompositeReplicateOperationBuilder) -> None: ...
@@ -7690,6 +7766,7 @@ class EXTEmitMeshTasksOperationBuilder(_rt.Builder, _t.Generic[_GroupCountX, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EXT.EmitMeshTasks"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EXTEmitMeshTasksOperationBuilder) -> None: ...
@@ -7779,6 +7856,7 @@ class EXTSetMeshOutputsOperationBuilder(_rt.Builder, _t.Generic[_VertexCount, _P
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EXT.SetMeshOutputs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EXTSetMeshOutputsOperationBuilder) -> None: ...
@@ -7852,6 +7930,7 @@ class EXTSpecConstantCompositeReplicateOperationBuilder(_rt.Builder, _t.Generic[
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EXT.SpecConstantCompositeReplicate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EXTSpecConstantCompositeReplicateOperationBuilder) -> None: ...
@@ -7930,6 +8009,7 @@ class EmitVertexOperationBuilder(_rt.Builder, spec=_op_EmitVertex):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EmitVertex"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EmitVertexOperation:
         """Insert and verify the op."""
@@ -7978,6 +8058,7 @@ class EndPrimitiveOperationBuilder(_rt.Builder, spec=_op_EndPrimitive):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EndPrimitive"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EndPrimitiveOperation:
         """Insert and verify the op."""
@@ -8029,6 +8110,7 @@ class EntryPointOperationBuilder(_rt.Builder, _t.Generic[_ExecutionModel, _Fn, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.EntryPoint"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EntryPointOperationBuilder) -> None: ...
@@ -8110,6 +8192,7 @@ class ExecutionModeOperationBuilder(_rt.Builder, _t.Generic[_Fn, _ExecutionMode,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ExecutionMode"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExecutionModeOperationBuilder) -> None: ...
@@ -8192,6 +8275,7 @@ class FAddOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FAddOperationBuilder) -> None: ...
@@ -8200,11 +8284,11 @@ class FAddOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("result", result)
 
-    def operand1(self: FAddOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FAddOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Operand2]:
+    def operand1(self: FAddOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatKind]) -> FAddOperationBuilder[_rt.Set[_VectorOrFloatKind], _Operand2]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: FAddOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FAddOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: FAddOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FAddOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand2", operand2)
 
@@ -8239,13 +8323,13 @@ class FAddOperation(_rt.ValueView[_Kind_co], spec=_op_FAdd):
 
 
 def FAdd(
-    operand1: _rt.Operand[_VectorOrFloatOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrFloatKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `spirv.FAdd`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfadd-spirvfaddop
@@ -8268,6 +8352,7 @@ class FConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FConvert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FConvertOperationBuilder) -> None: ...
@@ -8276,7 +8361,7 @@ class FConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
         """Required result: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("result", result)
 
-    def operand(self: FConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FConvertOperationBuilder[_Result, _rt.Set]:
+    def operand(self: FConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FConvertOperationBuilder[_Result, _rt.Set]:
         """Required operand: 16/32/64-bit float or BFloat16 or fixed-length vector of 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float ...."""
         return self._set("operand", operand)
 
@@ -8307,7 +8392,7 @@ class FConvertOperation(_rt.ValueView, spec=_op_FConvert):
 
 
 def FConvert(
-    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -8337,6 +8422,7 @@ class FDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FDiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FDivOperationBuilder) -> None: ...
@@ -8345,11 +8431,11 @@ class FDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("result", result)
 
-    def operand1(self: FDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FDivOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Operand2]:
+    def operand1(self: FDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatKind]) -> FDivOperationBuilder[_rt.Set[_VectorOrFloatKind], _Operand2]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: FDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FDivOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: FDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FDivOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand2", operand2)
 
@@ -8384,13 +8470,13 @@ class FDivOperation(_rt.ValueView[_Kind_co], spec=_op_FDiv):
 
 
 def FDiv(
-    operand1: _rt.Operand[_VectorOrFloatOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrFloatKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `spirv.FDiv`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfdiv-spirvfdivop
@@ -8415,6 +8501,7 @@ class FModOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FMod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FModOperationBuilder) -> None: ...
@@ -8493,6 +8580,7 @@ class FMulOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMulOperationBuilder) -> None: ...
@@ -8501,11 +8589,11 @@ class FMulOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("result", result)
 
-    def operand1(self: FMulOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FMulOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Operand2]:
+    def operand1(self: FMulOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatKind]) -> FMulOperationBuilder[_rt.Set[_VectorOrFloatKind], _Operand2]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: FMulOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FMulOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: FMulOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FMulOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand2", operand2)
 
@@ -8540,13 +8628,13 @@ class FMulOperation(_rt.ValueView[_Kind_co], spec=_op_FMul):
 
 
 def FMul(
-    operand1: _rt.Operand[_VectorOrFloatOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrFloatKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `spirv.FMul`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfmul-spirvfmulop
@@ -8570,6 +8658,7 @@ class FNegateOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_FNegat
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FNegate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FNegateOperationBuilder) -> None: ...
@@ -8578,7 +8667,7 @@ class FNegateOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_FNegat
         """Inferred result: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("result", result)
 
-    def operand(self: FNegateOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FNegateOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind]]:
+    def operand(self: FNegateOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrFloatKind]) -> FNegateOperationBuilder[_rt.Set[_VectorOrFloatKind]]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand", operand)
 
@@ -8609,12 +8698,12 @@ class FNegateOperation(_rt.ValueView[_Kind_co], spec=_op_FNegate):
 
 
 def FNegate(
-    operand: _rt.Operand[_VectorOrFloatOrOtherKind],
+    operand: _rt.Operand[_VectorOrFloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `spirv.FNegate`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfnegate-spirvfnegateop
@@ -8639,6 +8728,7 @@ class FOrdEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdEqualOperationBuilder) -> None: ...
@@ -8717,6 +8807,7 @@ class FOrdGreaterThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdGreaterThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdGreaterThanOperationBuilder) -> None: ...
@@ -8795,6 +8886,7 @@ class FOrdGreaterThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdGreaterThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdGreaterThanEqualOperationBuilder) -> None: ...
@@ -8873,6 +8965,7 @@ class FOrdLessThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdLessThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdLessThanOperationBuilder) -> None: ...
@@ -8951,6 +9044,7 @@ class FOrdLessThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdLessThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdLessThanEqualOperationBuilder) -> None: ...
@@ -9029,6 +9123,7 @@ class FOrdNotEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FOrdNotEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FOrdNotEqualOperationBuilder) -> None: ...
@@ -9107,6 +9202,7 @@ class FRemOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FRem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FRemOperationBuilder) -> None: ...
@@ -9185,6 +9281,7 @@ class FSubOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FSub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FSubOperationBuilder) -> None: ...
@@ -9193,11 +9290,11 @@ class FSubOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("result", result)
 
-    def operand1(self: FSubOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatOrOtherKind]) -> FSubOperationBuilder[_rt.Set[_VectorOrFloatOrOtherKind], _Operand2]:
+    def operand1(self: FSubOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrFloatKind]) -> FSubOperationBuilder[_rt.Set[_VectorOrFloatKind], _Operand2]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: FSubOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind]) -> FSubOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: FSubOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind]) -> FSubOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or Cooperative Matrix of 16/32/64-bit float values."""
         return self._set("operand2", operand2)
 
@@ -9232,13 +9329,13 @@ class FSubOperation(_rt.ValueView[_Kind_co], spec=_op_FSub):
 
 
 def FSub(
-    operand1: _rt.Operand[_VectorOrFloatOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrFloatKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrFloatKind]:
     """Build `spirv.FSub`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvfsub-spirvfsubop
@@ -9263,6 +9360,7 @@ class FUnordEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2],
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordEqualOperationBuilder) -> None: ...
@@ -9341,6 +9439,7 @@ class FUnordGreaterThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordGreaterThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordGreaterThanOperationBuilder) -> None: ...
@@ -9419,6 +9518,7 @@ class FUnordGreaterThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordGreaterThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordGreaterThanEqualOperationBuilder) -> None: ...
@@ -9497,6 +9597,7 @@ class FUnordLessThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordLessThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordLessThanOperationBuilder) -> None: ...
@@ -9575,6 +9676,7 @@ class FUnordLessThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Op
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordLessThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordLessThanEqualOperationBuilder) -> None: ...
@@ -9653,6 +9755,7 @@ class FUnordNotEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FUnordNotEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FUnordNotEqualOperationBuilder) -> None: ...
@@ -9732,6 +9835,7 @@ class FunctionCallOperationBuilder(_rt.Builder, _t.Generic[_Arguments, _Callee],
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.FunctionCall"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FunctionCallOperationBuilder) -> None: ...
@@ -9740,7 +9844,7 @@ class FunctionCallOperationBuilder(_rt.Builder, _t.Generic[_Arguments, _Callee],
         """Optional result: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("return_value", return_value)
 
-    def arguments(self: FunctionCallOperationBuilder[_rt.Unset, _Callee], arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> FunctionCallOperationBuilder[_rt.Set, _Callee]:
+    def arguments(self: FunctionCallOperationBuilder[_rt.Unset, _Callee], arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> FunctionCallOperationBuilder[_rt.Set, _Callee]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("arguments", arguments)
 
@@ -9804,7 +9908,7 @@ class FunctionCallOperation(_rt.View, spec=_op_FunctionCall):
 
 
 def FunctionCall(
-    arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     callee: _b.str | _ir.Attribute,
     *,
     arg_attrs: _rt.ListOf[_t.Mapping[_b.str, _rt.AnyAttribute] | _ir.Attribute] | _ir.Attribute | None = None,
@@ -9836,6 +9940,7 @@ class GLAcosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Acos
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Acos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAcosOperationBuilder) -> None: ...
@@ -9905,6 +10010,7 @@ class GLAcoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Aco
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Acosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAcoshOperationBuilder) -> None: ...
@@ -9973,6 +10079,7 @@ class GLAsinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Asin
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Asin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAsinOperationBuilder) -> None: ...
@@ -10042,6 +10149,7 @@ class GLAsinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Asi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Asinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAsinhOperationBuilder) -> None: ...
@@ -10110,6 +10218,7 @@ class GLAtanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Atan
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Atan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAtanOperationBuilder) -> None: ...
@@ -10179,6 +10288,7 @@ class GLAtanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Ata
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Atanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLAtanhOperationBuilder) -> None: ...
@@ -10247,6 +10357,7 @@ class GLCeilOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Ceil
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLCeilOperationBuilder) -> None: ...
@@ -10315,6 +10426,7 @@ class GLCosOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Cos):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLCosOperationBuilder) -> None: ...
@@ -10383,6 +10495,7 @@ class GLCoshOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Cosh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Cosh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLCoshOperationBuilder) -> None: ...
@@ -10453,6 +10566,7 @@ class GLCrossOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_C
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Cross"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLCrossOperationBuilder) -> None: ...
@@ -10532,6 +10646,7 @@ class GLDistanceOperationBuilder(_rt.Builder, _t.Generic[_P0, _P1], spec=_op_GL_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Distance"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLDistanceOperationBuilder) -> None: ...
@@ -10609,6 +10724,7 @@ class GLExpOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Exp):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLExpOperationBuilder) -> None: ...
@@ -10678,6 +10794,7 @@ class GLExp2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Exp2
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Exp2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLExp2OperationBuilder) -> None: ...
@@ -10746,6 +10863,7 @@ class GLFAbsOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_FAbs
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FAbs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFAbsOperationBuilder) -> None: ...
@@ -10815,6 +10933,7 @@ class GLFClampOperationBuilder(_rt.Builder, _t.Generic[_Result, _X, _Y, _Z], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FClamp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFClampOperationBuilder) -> None: ...
@@ -10902,6 +11021,7 @@ class GLFMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_FM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFMaxOperationBuilder) -> None: ...
@@ -10980,6 +11100,7 @@ class GLFMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_FM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFMinOperationBuilder) -> None: ...
@@ -11059,6 +11180,7 @@ class GLFMixOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _A], spec=_op_GL_FM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FMix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFMixOperationBuilder) -> None: ...
@@ -11145,6 +11267,7 @@ class GLFSignOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_FSi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FSign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFSignOperationBuilder) -> None: ...
@@ -11214,6 +11337,7 @@ class GLFindILsbOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FindILsb"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFindILsbOperationBuilder) -> None: ...
@@ -11283,6 +11407,7 @@ class GLFindSMsbOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FindSMsb"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFindSMsbOperationBuilder) -> None: ...
@@ -11351,6 +11476,7 @@ class GLFindUMsbOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FindUMsb"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFindUMsbOperationBuilder) -> None: ...
@@ -11419,6 +11545,7 @@ class GLFloorOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Flo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFloorOperationBuilder) -> None: ...
@@ -11488,6 +11615,7 @@ class GLFmaOperationBuilder(_rt.Builder, _t.Generic[_Result, _X, _Y, _Z], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFmaOperationBuilder) -> None: ...
@@ -11575,6 +11703,7 @@ class GLFractOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Fra
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Fract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFractOperationBuilder) -> None: ...
@@ -11642,6 +11771,7 @@ class GLFrexpStructOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.FrexpStruct"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLFrexpStructOperationBuilder) -> None: ...
@@ -11710,6 +11840,7 @@ class GLInverseSqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.InverseSqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLInverseSqrtOperationBuilder) -> None: ...
@@ -11779,6 +11910,7 @@ class GLLdexpOperationBuilder(_rt.Builder, _t.Generic[_X, _Exp], spec=_op_GL_Lde
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Ldexp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLLdexpOperationBuilder) -> None: ...
@@ -11860,6 +11992,7 @@ class GLLengthOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Le
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Length"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLLengthOperationBuilder) -> None: ...
@@ -11928,6 +12061,7 @@ class GLLogOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Log):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLLogOperationBuilder) -> None: ...
@@ -11997,6 +12131,7 @@ class GLLog2OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Log2
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Log2"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLLog2OperationBuilder) -> None: ...
@@ -12066,6 +12201,7 @@ class GLNormalizeOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Normalize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLNormalizeOperationBuilder) -> None: ...
@@ -12134,6 +12270,7 @@ class GLPackHalf2x16OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.PackHalf2x16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLPackHalf2x16OperationBuilder) -> None: ...
@@ -12202,6 +12339,7 @@ class GLPackSnorm4x8OperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.PackSnorm4x8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLPackSnorm4x8OperationBuilder) -> None: ...
@@ -12271,6 +12409,7 @@ class GLPowOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_Pow
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Pow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLPowOperationBuilder) -> None: ...
@@ -12350,6 +12489,7 @@ class GLReflectOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Reflect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLReflectOperationBuilder) -> None: ...
@@ -12427,6 +12567,7 @@ class GLRoundOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Rou
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Round"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLRoundOperationBuilder) -> None: ...
@@ -12495,6 +12636,7 @@ class GLRoundEvenOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.RoundEven"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLRoundEvenOperationBuilder) -> None: ...
@@ -12563,6 +12705,7 @@ class GLSAbsOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_SAbs
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.SAbs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSAbsOperationBuilder) -> None: ...
@@ -12632,6 +12775,7 @@ class GLSClampOperationBuilder(_rt.Builder, _t.Generic[_Result, _X, _Y, _Z], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.SClamp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSClampOperationBuilder) -> None: ...
@@ -12719,6 +12863,7 @@ class GLSMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_SM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.SMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSMaxOperationBuilder) -> None: ...
@@ -12797,6 +12942,7 @@ class GLSMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_SM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.SMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSMinOperationBuilder) -> None: ...
@@ -12874,6 +13020,7 @@ class GLSSignOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_SSi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.SSign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSSignOperationBuilder) -> None: ...
@@ -12942,6 +13089,7 @@ class GLSinOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Sin):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSinOperationBuilder) -> None: ...
@@ -13010,6 +13158,7 @@ class GLSinhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Sinh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Sinh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSinhOperationBuilder) -> None: ...
@@ -13078,6 +13227,7 @@ class GLSqrtOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Sqrt
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLSqrtOperationBuilder) -> None: ...
@@ -13146,6 +13296,7 @@ class GLTanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Tan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Tan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLTanOperationBuilder) -> None: ...
@@ -13214,6 +13365,7 @@ class GLTanhOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_GL_Tanh
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.Tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLTanhOperationBuilder) -> None: ...
@@ -13283,6 +13435,7 @@ class GLUClampOperationBuilder(_rt.Builder, _t.Generic[_Result, _X, _Y, _Z], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.UClamp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLUClampOperationBuilder) -> None: ...
@@ -13370,6 +13523,7 @@ class GLUMaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_UM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.UMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLUMaxOperationBuilder) -> None: ...
@@ -13448,6 +13602,7 @@ class GLUMinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_GL_UM
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.UMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLUMinOperationBuilder) -> None: ...
@@ -13525,6 +13680,7 @@ class GLUnpackHalf2x16OperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.UnpackHalf2x16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLUnpackHalf2x16OperationBuilder) -> None: ...
@@ -13593,6 +13749,7 @@ class GLUnpackSnorm4x8OperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GL.UnpackSnorm4x8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GLUnpackSnorm4x8OperationBuilder) -> None: ...
@@ -13660,6 +13817,7 @@ class GenericCastToPtrOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pointer
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GenericCastToPtr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericCastToPtrOperationBuilder) -> None: ...
@@ -13727,6 +13885,7 @@ class GenericCastToPtrExplicitOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GenericCastToPtrExplicit"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenericCastToPtrExplicitOperationBuilder) -> None: ...
@@ -13800,6 +13959,7 @@ class GlobalVariableOperationBuilder(_rt.Builder, _t.Generic[_Type, _SymName], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GlobalVariable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalVariableOperationBuilder) -> None: ...
@@ -13928,6 +14088,7 @@ class GroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Value, _Localid, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupBroadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupBroadcastOperationBuilder) -> None: ...
@@ -13936,7 +14097,7 @@ class GroupBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Value, _Localid, _
         """Inferred result: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("result", result)
 
-    def value(self: GroupBroadcastOperationBuilder[_rt.Unset, _Localid, _ExecutionScope], value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> GroupBroadcastOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Localid, _ExecutionScope]:
+    def value(self: GroupBroadcastOperationBuilder[_rt.Unset, _Localid, _ExecutionScope], value: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> GroupBroadcastOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatKind], _Localid, _ExecutionScope]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("value", value)
 
@@ -13983,14 +14144,14 @@ class GroupBroadcastOperation(_rt.ValueView[_Kind_co], spec=_op_GroupBroadcast):
 
 
 def GroupBroadcast(
-    value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
+    value: _rt.Operand[_VectorOrIntegerOrFloatKind],
     localid: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     execution_scope: Scope | _ir.Attribute,
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `spirv.GroupBroadcast`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupbroadcast-spirvgroupbroadcastop
@@ -14016,6 +14177,7 @@ class GroupFAddOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupFAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupFAddOperationBuilder) -> None: ...
@@ -14104,6 +14266,7 @@ class GroupFMaxOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupFMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupFMaxOperationBuilder) -> None: ...
@@ -14192,6 +14355,7 @@ class GroupFMinOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupFMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupFMinOperationBuilder) -> None: ...
@@ -14280,6 +14444,7 @@ class GroupIAddOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupIAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupIAddOperationBuilder) -> None: ...
@@ -14367,6 +14532,7 @@ class GroupNonUniformAllOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _Ex
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformAll"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformAllOperationBuilder) -> None: ...
@@ -14445,6 +14611,7 @@ class GroupNonUniformAllEqualOperationBuilder(_rt.Builder, _t.Generic[_Value, _E
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformAllEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformAllEqualOperationBuilder) -> None: ...
@@ -14523,6 +14690,7 @@ class GroupNonUniformAnyOperationBuilder(_rt.Builder, _t.Generic[_Predicate, _Ex
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformAny"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformAnyOperationBuilder) -> None: ...
@@ -14600,6 +14768,7 @@ class GroupNonUniformBallotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBallot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBallotOperationBuilder) -> None: ...
@@ -14679,6 +14848,7 @@ class GroupNonUniformBallotBitCountOperationBuilder(_rt.Builder, _t.Generic[_Res
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBallotBitCount"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBallotBitCountOperationBuilder) -> None: ...
@@ -14766,6 +14936,7 @@ class GroupNonUniformBallotFindLSBOperationBuilder(_rt.Builder, _t.Generic[_Resu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBallotFindLSB"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBallotFindLSBOperationBuilder) -> None: ...
@@ -14844,6 +15015,7 @@ class GroupNonUniformBallotFindMSBOperationBuilder(_rt.Builder, _t.Generic[_Resu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBallotFindMSB"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBallotFindMSBOperationBuilder) -> None: ...
@@ -14923,6 +15095,7 @@ class GroupNonUniformBitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Result,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBitwiseAnd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBitwiseAndOperationBuilder) -> None: ...
@@ -15020,6 +15193,7 @@ class GroupNonUniformBitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBitwiseOr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBitwiseOrOperationBuilder) -> None: ...
@@ -15117,6 +15291,7 @@ class GroupNonUniformBitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Result,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBitwiseXor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBitwiseXorOperationBuilder) -> None: ...
@@ -15214,6 +15389,7 @@ class GroupNonUniformBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Value, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformBroadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformBroadcastOperationBuilder) -> None: ...
@@ -15222,7 +15398,7 @@ class GroupNonUniformBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Value, _
         """Inferred result: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("result", result)
 
-    def value(self: GroupNonUniformBroadcastOperationBuilder[_rt.Unset, _Id, _ExecutionScope], value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> GroupNonUniformBroadcastOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _Id, _ExecutionScope]:
+    def value(self: GroupNonUniformBroadcastOperationBuilder[_rt.Unset, _Id, _ExecutionScope], value: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> GroupNonUniformBroadcastOperationBuilder[_rt.Set[_VectorOrIntegerOrFloatKind], _Id, _ExecutionScope]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("value", value)
 
@@ -15269,14 +15445,14 @@ class GroupNonUniformBroadcastOperation(_rt.ValueView[_Kind_co], spec=_op_GroupN
 
 
 def GroupNonUniformBroadcast(
-    value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
+    value: _rt.Operand[_VectorOrIntegerOrFloatKind],
     id: _rt.Operand[_rt.IntegerKind],
     execution_scope: Scope | _ir.Attribute,
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `spirv.GroupNonUniformBroadcast`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvgroupnonuniformbroadcast-spirvgroupnonuniformbroadcastop
@@ -15299,6 +15475,7 @@ class GroupNonUniformElectOperationBuilder(_rt.Builder, _t.Generic[_ExecutionSco
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformElect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformElectOperationBuilder) -> None: ...
@@ -15369,6 +15546,7 @@ class GroupNonUniformFAddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformFAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformFAddOperationBuilder) -> None: ...
@@ -15466,6 +15644,7 @@ class GroupNonUniformFMaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformFMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformFMaxOperationBuilder) -> None: ...
@@ -15563,6 +15742,7 @@ class GroupNonUniformFMinOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformFMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformFMinOperationBuilder) -> None: ...
@@ -15660,6 +15840,7 @@ class GroupNonUniformFMulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformFMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformFMulOperationBuilder) -> None: ...
@@ -15757,6 +15938,7 @@ class GroupNonUniformIAddOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformIAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformIAddOperationBuilder) -> None: ...
@@ -15854,6 +16036,7 @@ class GroupNonUniformIMulOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformIMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformIMulOperationBuilder) -> None: ...
@@ -15951,6 +16134,7 @@ class GroupNonUniformLogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Result,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformLogicalAnd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformLogicalAndOperationBuilder) -> None: ...
@@ -16048,6 +16232,7 @@ class GroupNonUniformLogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformLogicalOr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformLogicalOrOperationBuilder) -> None: ...
@@ -16145,6 +16330,7 @@ class GroupNonUniformLogicalXorOperationBuilder(_rt.Builder, _t.Generic[_Result,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformLogicalXor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformLogicalXorOperationBuilder) -> None: ...
@@ -16243,6 +16429,7 @@ class GroupNonUniformQuadSwapOperationBuilder(_rt.Builder, _t.Generic[_Value, _D
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformQuadSwap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformQuadSwapOperationBuilder) -> None: ...
@@ -16333,6 +16520,7 @@ class GroupNonUniformRotateKHROperationBuilder(_rt.Builder, _t.Generic[_Value, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformRotateKHR"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformRotateKHROperationBuilder) -> None: ...
@@ -16430,6 +16618,7 @@ class GroupNonUniformSMaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformSMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformSMaxOperationBuilder) -> None: ...
@@ -16527,6 +16716,7 @@ class GroupNonUniformSMinOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformSMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformSMinOperationBuilder) -> None: ...
@@ -16624,6 +16814,7 @@ class GroupNonUniformShuffleOperationBuilder(_rt.Builder, _t.Generic[_Value, _Id
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformShuffle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformShuffleOperationBuilder) -> None: ...
@@ -16712,6 +16903,7 @@ class GroupNonUniformShuffleDownOperationBuilder(_rt.Builder, _t.Generic[_Value,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformShuffleDown"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformShuffleDownOperationBuilder) -> None: ...
@@ -16800,6 +16992,7 @@ class GroupNonUniformShuffleUpOperationBuilder(_rt.Builder, _t.Generic[_Value, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformShuffleUp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformShuffleUpOperationBuilder) -> None: ...
@@ -16888,6 +17081,7 @@ class GroupNonUniformShuffleXorOperationBuilder(_rt.Builder, _t.Generic[_Value, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformShuffleXor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformShuffleXorOperationBuilder) -> None: ...
@@ -16976,6 +17170,7 @@ class GroupNonUniformUMaxOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformUMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformUMaxOperationBuilder) -> None: ...
@@ -17073,6 +17268,7 @@ class GroupNonUniformUMinOperationBuilder(_rt.Builder, _t.Generic[_Result, _Valu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupNonUniformUMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupNonUniformUMinOperationBuilder) -> None: ...
@@ -17170,6 +17366,7 @@ class GroupSMaxOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupSMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupSMaxOperationBuilder) -> None: ...
@@ -17258,6 +17455,7 @@ class GroupSMinOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupSMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupSMinOperationBuilder) -> None: ...
@@ -17346,6 +17544,7 @@ class GroupUMaxOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupUMax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupUMaxOperationBuilder) -> None: ...
@@ -17434,6 +17633,7 @@ class GroupUMinOperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, _Gr
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.GroupUMin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupUMinOperationBuilder) -> None: ...
@@ -17521,6 +17721,7 @@ class IAddOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IAddOperationBuilder) -> None: ...
@@ -17529,11 +17730,11 @@ class IAddOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand1(self: IAddOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> IAddOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Operand2]:
+    def operand1(self: IAddOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerKind]) -> IAddOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Operand2]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: IAddOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> IAddOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: IAddOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> IAddOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand2", operand2)
 
@@ -17568,13 +17769,13 @@ class IAddOperation(_rt.ValueView[_Kind_co], spec=_op_IAdd):
 
 
 def IAdd(
-    operand1: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrIntegerKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.IAdd`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirviadd-spirviaddop
@@ -17598,6 +17799,7 @@ class IAddCarryOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand1, _Ope
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IAddCarry"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IAddCarryOperationBuilder) -> None: ...
@@ -17676,6 +17878,7 @@ class IEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IEqualOperationBuilder) -> None: ...
@@ -17754,6 +17957,7 @@ class IMulOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IMulOperationBuilder) -> None: ...
@@ -17762,11 +17966,11 @@ class IMulOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand1(self: IMulOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> IMulOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Operand2]:
+    def operand1(self: IMulOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerKind]) -> IMulOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Operand2]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: IMulOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> IMulOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: IMulOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> IMulOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand2", operand2)
 
@@ -17801,13 +18005,13 @@ class IMulOperation(_rt.ValueView[_Kind_co], spec=_op_IMul):
 
 
 def IMul(
-    operand1: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrIntegerKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.IMul`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvimul-spirvimulop
@@ -17831,6 +18035,7 @@ class INTELControlBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Executi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.ControlBarrierArrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELControlBarrierArriveOperationBuilder) -> None: ...
@@ -17912,6 +18117,7 @@ class INTELControlBarrierWaitOperationBuilder(_rt.Builder, _t.Generic[_Execution
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.ControlBarrierWait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELControlBarrierWaitOperationBuilder) -> None: ...
@@ -17992,6 +18198,7 @@ class INTELConvertBF16ToFOperationBuilder(_rt.Builder, _t.Generic[_Result, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.ConvertBF16ToF"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELConvertBF16ToFOperationBuilder) -> None: ...
@@ -18059,6 +18266,7 @@ class INTELConvertFToBF16OperationBuilder(_rt.Builder, _t.Generic[_Result, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.ConvertFToBF16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELConvertFToBF16OperationBuilder) -> None: ...
@@ -18126,6 +18334,7 @@ class INTELRoundFToTF32OperationBuilder(_rt.Builder, _t.Generic[_Result, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.RoundFToTF32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELRoundFToTF32OperationBuilder) -> None: ...
@@ -18193,6 +18402,7 @@ class INTELSubgroupBlockReadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Pt
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.SubgroupBlockRead"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELSubgroupBlockReadOperationBuilder) -> None: ...
@@ -18264,6 +18474,7 @@ class INTELSubgroupBlockWriteOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Val
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INTEL.SubgroupBlockWrite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INTELSubgroupBlockWriteOperationBuilder) -> None: ...
@@ -18272,7 +18483,7 @@ class INTELSubgroupBlockWriteOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Val
         """Required operand: any SPIR-V pointer type."""
         return self._set("ptr", ptr)
 
-    def value(self: INTELSubgroupBlockWriteOperationBuilder[_Ptr, _rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> INTELSubgroupBlockWriteOperationBuilder[_Ptr, _rt.Set]:
+    def value(self: INTELSubgroupBlockWriteOperationBuilder[_Ptr, _rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> INTELSubgroupBlockWriteOperationBuilder[_Ptr, _rt.Set]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("value", value)
 
@@ -18308,7 +18519,7 @@ class INTELSubgroupBlockWriteOperation(_rt.View, spec=_op_INTEL_SubgroupBlockWri
 
 def INTEL_SubgroupBlockWrite(
     ptr: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -18337,6 +18548,7 @@ class INotEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.INotEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: INotEqualOperationBuilder) -> None: ...
@@ -18415,6 +18627,7 @@ class ISubOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ISub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ISubOperationBuilder) -> None: ...
@@ -18423,11 +18636,11 @@ class ISubOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand1(self: ISubOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> ISubOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Operand2]:
+    def operand1(self: ISubOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerKind]) -> ISubOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Operand2]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: ISubOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> ISubOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: ISubOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> ISubOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand2", operand2)
 
@@ -18462,13 +18675,13 @@ class ISubOperation(_rt.ValueView[_Kind_co], spec=_op_ISub):
 
 
 def ISub(
-    operand1: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrIntegerKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.ISub`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvisub-spirvisubop
@@ -18492,6 +18705,7 @@ class ISubBorrowOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand1, _Op
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ISubBorrow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ISubBorrowOperationBuilder) -> None: ...
@@ -18568,6 +18782,7 @@ class ImageOperationBuilder(_rt.Builder, _t.Generic[_SampledImage], spec=_op_Ima
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Image"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageOperationBuilder) -> None: ...
@@ -18639,6 +18854,7 @@ class ImageDrefGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _SampledI
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageDrefGather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageDrefGatherOperationBuilder) -> None: ...
@@ -18659,7 +18875,7 @@ class ImageDrefGatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _SampledI
         """Required operand: Float32."""
         return self._set("dref", dref)
 
-    def operand_arguments(self: ImageDrefGatherOperationBuilder[_Result, _SampledImage, _Coordinate, _Dref, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageDrefGatherOperationBuilder[_Result, _SampledImage, _Coordinate, _Dref, _rt.Set]:
+    def operand_arguments(self: ImageDrefGatherOperationBuilder[_Result, _SampledImage, _Coordinate, _Dref, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageDrefGatherOperationBuilder[_Result, _SampledImage, _Coordinate, _Dref, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -18713,7 +18929,7 @@ def ImageDrefGather(
     sampled_image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
     dref: _rt.Operand[_rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
@@ -18746,6 +18962,7 @@ class ImageFetchOperationBuilder(_rt.Builder, _t.Generic[_Result, _Image, _Coord
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageFetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageFetchOperationBuilder) -> None: ...
@@ -18762,7 +18979,7 @@ class ImageFetchOperationBuilder(_rt.Builder, _t.Generic[_Result, _Image, _Coord
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16."""
         return self._set("coordinate", coordinate)
 
-    def operand_arguments(self: ImageFetchOperationBuilder[_Result, _Image, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageFetchOperationBuilder[_Result, _Image, _Coordinate, _rt.Set]:
+    def operand_arguments(self: ImageFetchOperationBuilder[_Result, _Image, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageFetchOperationBuilder[_Result, _Image, _Coordinate, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -18811,7 +19028,7 @@ class ImageFetchOperation(_rt.ValueView[_rt.VectorKind], spec=_op_ImageFetch):
 def ImageFetch(
     image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
@@ -18840,6 +19057,7 @@ class ImageQuerySizeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Image], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageQuerySize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageQuerySizeOperationBuilder) -> None: ...
@@ -18911,6 +19129,7 @@ class ImageReadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Image, _Coordi
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageRead"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageReadOperationBuilder) -> None: ...
@@ -18927,7 +19146,7 @@ class ImageReadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Image, _Coordi
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit ...."""
         return self._set("coordinate", coordinate)
 
-    def operand_arguments(self: ImageReadOperationBuilder[_Result, _Image, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageReadOperationBuilder[_Result, _Image, _Coordinate, _rt.Set]:
+    def operand_arguments(self: ImageReadOperationBuilder[_Result, _Image, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageReadOperationBuilder[_Result, _Image, _Coordinate, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -18976,7 +19195,7 @@ class ImageReadOperation(_rt.ValueView, spec=_op_ImageRead):
 def ImageRead(
     image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
@@ -19009,6 +19228,7 @@ class ImageSampleExplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Result, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageSampleExplicitLod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageSampleExplicitLodOperationBuilder) -> None: ...
@@ -19025,7 +19245,7 @@ class ImageSampleExplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Result, _S
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit ...."""
         return self._set("coordinate", coordinate)
 
-    def operand_arguments(self: ImageSampleExplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Unset, _ImageOperands], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageSampleExplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Set, _ImageOperands]:
+    def operand_arguments(self: ImageSampleExplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Unset, _ImageOperands], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageSampleExplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Set, _ImageOperands]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -19074,7 +19294,7 @@ class ImageSampleExplicitLodOperation(_rt.ValueView[_rt.VectorKind], spec=_op_Im
 def ImageSampleExplicitLod(
     sampled_image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     image_operands: ImageOperands | _ir.Attribute,
     result: _ir.Type,
     *,
@@ -19107,6 +19327,7 @@ class ImageSampleImplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Result, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageSampleImplicitLod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageSampleImplicitLodOperationBuilder) -> None: ...
@@ -19123,7 +19344,7 @@ class ImageSampleImplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Result, _S
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16."""
         return self._set("coordinate", coordinate)
 
-    def operand_arguments(self: ImageSampleImplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageSampleImplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Set]:
+    def operand_arguments(self: ImageSampleImplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageSampleImplicitLodOperationBuilder[_Result, _SampledImage, _Coordinate, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -19172,7 +19393,7 @@ class ImageSampleImplicitLodOperation(_rt.ValueView[_rt.VectorKind], spec=_op_Im
 def ImageSampleImplicitLod(
     sampled_image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     result: _ir.Type,
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
@@ -19206,6 +19427,7 @@ class ImageSampleProjDrefImplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Sa
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageSampleProjDrefImplicitLod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageSampleProjDrefImplicitLodOperationBuilder) -> None: ...
@@ -19226,7 +19448,7 @@ class ImageSampleProjDrefImplicitLodOperationBuilder(_rt.Builder, _t.Generic[_Sa
         """Required operand: Float32."""
         return self._set("dref", dref)
 
-    def operand_arguments(self: ImageSampleProjDrefImplicitLodOperationBuilder[_SampledImage, _Coordinate, _Dref, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageSampleProjDrefImplicitLodOperationBuilder[_SampledImage, _Coordinate, _Dref, _rt.Set]:
+    def operand_arguments(self: ImageSampleProjDrefImplicitLodOperationBuilder[_SampledImage, _Coordinate, _Dref, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageSampleProjDrefImplicitLodOperationBuilder[_SampledImage, _Coordinate, _Dref, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -19280,7 +19502,7 @@ def ImageSampleProjDrefImplicitLod(
     sampled_image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     dref: _rt.Operand[_rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
     result: _ir.Type | None = None,
@@ -19313,6 +19535,7 @@ class ImageWriteOperationBuilder(_rt.Builder, _t.Generic[_Image, _Coordinate, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ImageWrite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ImageWriteOperationBuilder) -> None: ...
@@ -19329,7 +19552,7 @@ class ImageWriteOperationBuilder(_rt.Builder, _t.Generic[_Image, _Coordinate, _T
         """Required operand: 16/32/64-bit float or fixed-length vector of 16/32/64-bit float values of length 2/3/4/8/16 or 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit ...."""
         return self._set("texel", texel)
 
-    def operand_arguments(self: ImageWriteOperationBuilder[_Image, _Coordinate, _Texel, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ImageWriteOperationBuilder[_Image, _Coordinate, _Texel, _rt.Set]:
+    def operand_arguments(self: ImageWriteOperationBuilder[_Image, _Coordinate, _Texel, _rt.Unset], operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]]) -> ImageWriteOperationBuilder[_Image, _Coordinate, _Texel, _rt.Set]:
         """Required operand: a list, each void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("operand_arguments", operand_arguments)
 
@@ -19383,7 +19606,7 @@ def ImageWrite(
     image: _rt.Operand[_rt.OtherKind],
     coordinate: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     texel: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
-    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operand_arguments: _t.Sequence[_rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]],
     *,
     image_operands: ImageOperands | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -19413,6 +19636,7 @@ class InBoundsPtrAccessChainOperationBuilder(_rt.Builder, _t.Generic[_Result, _B
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.InBoundsPtrAccessChain"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InBoundsPtrAccessChainOperationBuilder) -> None: ...
@@ -19499,6 +19723,7 @@ class IsFiniteOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_IsFin
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IsFinite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsFiniteOperationBuilder) -> None: ...
@@ -19566,6 +19791,7 @@ class IsInfOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_IsInf):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IsInf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsInfOperationBuilder) -> None: ...
@@ -19633,6 +19859,7 @@ class IsNanOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_IsNan):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.IsNan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IsNanOperationBuilder) -> None: ...
@@ -19698,6 +19925,7 @@ class KHRAssumeTrueOperationBuilder(_rt.Builder, _t.Generic[_Condition], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.AssumeTrue"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRAssumeTrueOperationBuilder) -> None: ...
@@ -19760,6 +19988,7 @@ class KHRCooperativeMatrixLengthOperationBuilder(_rt.Builder, _t.Generic[_Cooper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.CooperativeMatrixLength"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRCooperativeMatrixLengthOperationBuilder) -> None: ...
@@ -19831,6 +20060,7 @@ class KHRCooperativeMatrixLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.CooperativeMatrixLoad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRCooperativeMatrixLoadOperationBuilder) -> None: ...
@@ -19938,6 +20168,7 @@ class KHRCooperativeMatrixMulAddOperationBuilder(_rt.Builder, _t.Generic[_A, _B,
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.CooperativeMatrixMulAdd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRCooperativeMatrixMulAddOperationBuilder) -> None: ...
@@ -20036,6 +20267,7 @@ class KHRCooperativeMatrixStoreOperationBuilder(_rt.Builder, _t.Generic[_Pointer
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.CooperativeMatrixStore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRCooperativeMatrixStoreOperationBuilder) -> None: ...
@@ -20146,6 +20378,7 @@ class GroupFMulKHROperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.GroupFMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupFMulKHROperationBuilder) -> None: ...
@@ -20234,6 +20467,7 @@ class GroupIMulKHROperationBuilder(_rt.Builder, _t.Generic[_X, _ExecutionScope, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.GroupIMul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GroupIMulKHROperationBuilder) -> None: ...
@@ -20318,6 +20552,7 @@ class KHRSubgroupBallotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Predic
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.KHR.SubgroupBallot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KHRSubgroupBallotOperationBuilder) -> None: ...
@@ -20384,6 +20619,7 @@ class KillOperationBuilder(_rt.Builder, spec=_op_Kill):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Kill"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> KillOperation:
         """Insert and verify the op."""
@@ -20436,6 +20672,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Value, _Ptr], spec=_op_Load)
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -20527,6 +20764,7 @@ class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.LogicalAnd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
@@ -20605,6 +20843,7 @@ class LogicalEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.LogicalEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalEqualOperationBuilder) -> None: ...
@@ -20681,6 +20920,7 @@ class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_Log
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.LogicalNot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
@@ -20750,6 +20990,7 @@ class LogicalNotEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.LogicalNotEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotEqualOperationBuilder) -> None: ...
@@ -20828,6 +21069,7 @@ class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.LogicalOr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
@@ -20905,6 +21147,7 @@ class MatrixTimesMatrixOperationBuilder(_rt.Builder, _t.Generic[_Result, _Leftma
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.MatrixTimesMatrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixTimesMatrixOperationBuilder) -> None: ...
@@ -20983,6 +21226,7 @@ class MatrixTimesScalarOperationBuilder(_rt.Builder, _t.Generic[_Matrix, _Scalar
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.MatrixTimesScalar"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixTimesScalarOperationBuilder) -> None: ...
@@ -21061,6 +21305,7 @@ class MatrixTimesVectorOperationBuilder(_rt.Builder, _t.Generic[_Result, _Matrix
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.MatrixTimesVector"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatrixTimesVectorOperationBuilder) -> None: ...
@@ -21137,6 +21382,7 @@ class MemoryBarrierOperationBuilder(_rt.Builder, _t.Generic[_MemoryScope, _Memor
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.MemoryBarrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemoryBarrierOperationBuilder) -> None: ...
@@ -21209,6 +21455,7 @@ class NotOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_Not):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NotOperationBuilder) -> None: ...
@@ -21278,6 +21525,7 @@ class OrderedOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Ordered"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrderedOperationBuilder) -> None: ...
@@ -21356,6 +21604,7 @@ class PtrAccessChainOperationBuilder(_rt.Builder, _t.Generic[_Result, _BasePtr, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.PtrAccessChain"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrAccessChainOperationBuilder) -> None: ...
@@ -21441,6 +21690,7 @@ class PtrCastToGenericOperationBuilder(_rt.Builder, _t.Generic[_Result, _Pointer
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.PtrCastToGeneric"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PtrCastToGenericOperationBuilder) -> None: ...
@@ -21506,6 +21756,7 @@ class ReturnOperationBuilder(_rt.Builder, spec=_op_Return):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Return"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReturnOperation:
         """Insert and verify the op."""
@@ -21555,11 +21806,12 @@ class ReturnValueOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_Retu
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ReturnValue"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnValueOperationBuilder) -> None: ...
 
-    def value(self: ReturnValueOperationBuilder[_rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> ReturnValueOperationBuilder[_rt.Set]:
+    def value(self: ReturnValueOperationBuilder[_rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> ReturnValueOperationBuilder[_rt.Set]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("value", value)
 
@@ -21590,7 +21842,7 @@ class ReturnValueOperation(_rt.View, spec=_op_ReturnValue):
 
 
 def ReturnValue(
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -21617,6 +21869,7 @@ class SConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SConvert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SConvertOperationBuilder) -> None: ...
@@ -21625,7 +21878,7 @@ class SConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
         """Required result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand(self: SConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SConvertOperationBuilder[_Result, _rt.Set]:
+    def operand(self: SConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SConvertOperationBuilder[_Result, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand", operand)
 
@@ -21656,7 +21909,7 @@ class SConvertOperation(_rt.ValueView, spec=_op_SConvert):
 
 
 def SConvert(
-    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -21686,6 +21939,7 @@ class SDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SDiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDivOperationBuilder) -> None: ...
@@ -21694,11 +21948,11 @@ class SDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand1(self: SDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SDivOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Operand2]:
+    def operand1(self: SDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerKind]) -> SDivOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Operand2]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: SDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> SDivOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: SDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> SDivOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand2", operand2)
 
@@ -21733,13 +21987,13 @@ class SDivOperation(_rt.ValueView[_Kind_co], spec=_op_SDiv):
 
 
 def SDiv(
-    operand1: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrIntegerKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.SDiv`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsdiv-spirvsdivop
@@ -21765,6 +22019,7 @@ class SDotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _Vector2],
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SDot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDotOperationBuilder) -> None: ...
@@ -21854,6 +22109,7 @@ class SDotAccSatOperationBuilder(_rt.Builder, _t.Generic[_Vector1, _Vector2, _Ac
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SDotAccSat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SDotAccSatOperationBuilder) -> None: ...
@@ -21950,6 +22206,7 @@ class SGreaterThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SGreaterThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SGreaterThanOperationBuilder) -> None: ...
@@ -22028,6 +22285,7 @@ class SGreaterThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SGreaterThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SGreaterThanEqualOperationBuilder) -> None: ...
@@ -22106,6 +22364,7 @@ class SLessThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SLessThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SLessThanOperationBuilder) -> None: ...
@@ -22184,6 +22443,7 @@ class SLessThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SLessThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SLessThanEqualOperationBuilder) -> None: ...
@@ -22262,6 +22522,7 @@ class SModOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SMod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SModOperationBuilder) -> None: ...
@@ -22339,6 +22600,7 @@ class SMulExtendedOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand1, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SMulExtended"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SMulExtendedOperationBuilder) -> None: ...
@@ -22416,6 +22678,7 @@ class SNegateOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_SNegat
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SNegate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SNegateOperationBuilder) -> None: ...
@@ -22424,7 +22687,7 @@ class SNegateOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_SNegat
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand(self: SNegateOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> SNegateOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind]]:
+    def operand(self: SNegateOperationBuilder[_rt.Unset], operand: _rt.Operand[_VectorOrIntegerKind]) -> SNegateOperationBuilder[_rt.Set[_VectorOrIntegerKind]]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand", operand)
 
@@ -22455,12 +22718,12 @@ class SNegateOperation(_rt.ValueView[_Kind_co], spec=_op_SNegate):
 
 
 def SNegate(
-    operand: _rt.Operand[_VectorOrIntegerOrOtherKind],
+    operand: _rt.Operand[_VectorOrIntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.SNegate`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvsnegate-spirvsnegateop
@@ -22485,6 +22748,7 @@ class SRemOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SRem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SRemOperationBuilder) -> None: ...
@@ -22564,6 +22828,7 @@ class SUDotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _Vector2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SUDot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SUDotOperationBuilder) -> None: ...
@@ -22653,6 +22918,7 @@ class SUDotAccSatOperationBuilder(_rt.Builder, _t.Generic[_Vector1, _Vector2, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SUDotAccSat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SUDotAccSatOperationBuilder) -> None: ...
@@ -22750,6 +23016,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -22762,11 +23029,11 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Condition, _TrueValue, _Fa
         """Required operand: bool or fixed-length vector of bool values of length 2/3/4/8/16."""
         return self._set("condition", condition)
 
-    def true_value(self: SelectOperationBuilder[_Condition, _rt.Unset, _FalseValue], true_value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind]) -> SelectOperationBuilder[_Condition, _rt.Set[_VectorOrIntegerOrFloatOrOtherKind], _FalseValue]:
+    def true_value(self: SelectOperationBuilder[_Condition, _rt.Unset, _FalseValue], true_value: _rt.Operand[_VectorOrIntegerOrFloatKind]) -> SelectOperationBuilder[_Condition, _rt.Set[_VectorOrIntegerOrFloatKind], _FalseValue]:
         """Required operand: 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or bool or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length ...."""
         return self._set("true_value", true_value)
 
-    def false_value(self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset], false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set]:
+    def false_value(self: SelectOperationBuilder[_Condition, _TrueValue, _rt.Unset], false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> SelectOperationBuilder[_Condition, _TrueValue, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or bool or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length ...."""
         return self._set("false_value", false_value)
 
@@ -22806,13 +23073,13 @@ class SelectOperation(_rt.ValueView[_Kind_co], spec=_op_Select):
 
 def Select(
     condition: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
-    true_value: _rt.Operand[_VectorOrIntegerOrFloatOrOtherKind],
-    false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    true_value: _rt.Operand[_VectorOrIntegerOrFloatKind],
+    false_value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrFloatOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerOrFloatKind]:
     """Build `spirv.Select`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvselect-spirvselectop
@@ -22837,6 +23104,7 @@ class ShiftLeftLogicalOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Opera
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ShiftLeftLogical"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShiftLeftLogicalOperationBuilder) -> None: ...
@@ -22915,6 +23183,7 @@ class ShiftRightArithmeticOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ShiftRightArithmetic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShiftRightArithmeticOperationBuilder) -> None: ...
@@ -22993,6 +23262,7 @@ class ShiftRightLogicalOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ShiftRightLogical"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShiftRightLogicalOperationBuilder) -> None: ...
@@ -23069,6 +23339,7 @@ class SpecConstantOperationBuilder(_rt.Builder, _t.Generic[_SymName, _DefaultVal
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SpecConstant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecConstantOperationBuilder) -> None: ...
@@ -23141,6 +23412,7 @@ class SpecConstantCompositeOperationBuilder(_rt.Builder, _t.Generic[_Type, _SymN
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SpecConstantComposite"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecConstantCompositeOperationBuilder) -> None: ...
@@ -23221,6 +23493,7 @@ class SpecConstantOperationOperationBuilder(_rt.Builder, _t.Generic[_Result, _Bo
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.SpecConstantOperation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecConstantOperationOperationBuilder) -> None: ...
@@ -23290,6 +23563,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Value], spec=_op_Stor
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
@@ -23298,7 +23572,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Value], spec=_op_Stor
         """Required operand: any SPIR-V pointer type."""
         return self._set("ptr", ptr)
 
-    def value(self: StoreOperationBuilder[_Ptr, _rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> StoreOperationBuilder[_Ptr, _rt.Set]:
+    def value(self: StoreOperationBuilder[_Ptr, _rt.Unset], value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> StoreOperationBuilder[_Ptr, _rt.Set]:
         """Required operand: void or bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 or vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values ...."""
         return self._set("value", value)
 
@@ -23350,7 +23624,7 @@ class StoreOperation(_rt.View, spec=_op_Store):
 
 def Store(
     ptr: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     *,
     memory_access: MemoryAccess | _ir.Attribute | None = None,
     alignment: _b.int | _ir.Attribute | None = None,
@@ -23384,6 +23658,7 @@ class SwitchOperationBuilder(_rt.Builder, _t.Generic[_Selector, _DefaultOperands
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Switch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SwitchOperationBuilder) -> None: ...
@@ -23491,6 +23766,7 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Matrix], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
@@ -23558,6 +23834,7 @@ class UConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UConvert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UConvertOperationBuilder) -> None: ...
@@ -23566,7 +23843,7 @@ class UConvertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand], spec=
         """Required result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand(self: UConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UConvertOperationBuilder[_Result, _rt.Set]:
+    def operand(self: UConvertOperationBuilder[_Result, _rt.Unset], operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UConvertOperationBuilder[_Result, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand", operand)
 
@@ -23597,7 +23874,7 @@ class UConvertOperation(_rt.ValueView, spec=_op_UConvert):
 
 
 def UConvert(
-    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -23627,6 +23904,7 @@ class UDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UDiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UDivOperationBuilder) -> None: ...
@@ -23635,11 +23913,11 @@ class UDivOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
         """Inferred result: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("result", result)
 
-    def operand1(self: UDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerOrOtherKind]) -> UDivOperationBuilder[_rt.Set[_VectorOrIntegerOrOtherKind], _Operand2]:
+    def operand1(self: UDivOperationBuilder[_rt.Unset, _Operand2], operand1: _rt.Operand[_VectorOrIntegerKind]) -> UDivOperationBuilder[_rt.Set[_VectorOrIntegerKind], _Operand2]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand1", operand1)
 
-    def operand2(self: UDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind]) -> UDivOperationBuilder[_Operand1, _rt.Set]:
+    def operand2(self: UDivOperationBuilder[_Operand1, _rt.Unset], operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind]) -> UDivOperationBuilder[_Operand1, _rt.Set]:
         """Required operand: 8/16/32/64-bit integer or fixed-length vector of 8/16/32/64-bit integer values of length 2/3/4/8/16 or Cooperative Matrix of 8/16/32/64-bit integer values."""
         return self._set("operand2", operand2)
 
@@ -23674,13 +23952,13 @@ class UDivOperation(_rt.ValueView[_Kind_co], spec=_op_UDiv):
 
 
 def UDiv(
-    operand1: _rt.Operand[_VectorOrIntegerOrOtherKind],
-    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.OtherKind],
+    operand1: _rt.Operand[_VectorOrIntegerKind],
+    operand2: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_VectorOrIntegerOrOtherKind]:
+) -> _ir.Value[_VectorOrIntegerKind]:
     """Build `spirv.UDiv`.
 
     https://mlir.llvm.org/docs/Dialects/SPIR-V/#spirvudiv-spirvudivop
@@ -23706,6 +23984,7 @@ class UDotOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _Vector2],
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UDot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UDotOperationBuilder) -> None: ...
@@ -23795,6 +24074,7 @@ class UDotAccSatOperationBuilder(_rt.Builder, _t.Generic[_Vector1, _Vector2, _Ac
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UDotAccSat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UDotAccSatOperationBuilder) -> None: ...
@@ -23891,6 +24171,7 @@ class UGreaterThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UGreaterThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UGreaterThanOperationBuilder) -> None: ...
@@ -23969,6 +24250,7 @@ class UGreaterThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Oper
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UGreaterThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UGreaterThanEqualOperationBuilder) -> None: ...
@@ -24047,6 +24329,7 @@ class ULessThanOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ULessThan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ULessThanOperationBuilder) -> None: ...
@@ -24125,6 +24408,7 @@ class ULessThanEqualOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.ULessThanEqual"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ULessThanEqualOperationBuilder) -> None: ...
@@ -24203,6 +24487,7 @@ class UModOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UMod"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UModOperationBuilder) -> None: ...
@@ -24280,6 +24565,7 @@ class UMulExtendedOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operand1, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.UMulExtended"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UMulExtendedOperationBuilder) -> None: ...
@@ -24355,6 +24641,7 @@ class UndefOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_Undef):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Undef"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UndefOperationBuilder) -> None: ...
@@ -24415,6 +24702,7 @@ class UnorderedOperationBuilder(_rt.Builder, _t.Generic[_Operand1, _Operand2], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Unordered"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnorderedOperationBuilder) -> None: ...
@@ -24489,6 +24777,7 @@ class UnreachableOperationBuilder(_rt.Builder, spec=_op_Unreachable):
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Unreachable"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnreachableOperation:
         """Insert and verify the op."""
@@ -24540,6 +24829,7 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _StorageClass],
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.Variable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableOperationBuilder) -> None: ...
@@ -24621,6 +24911,7 @@ class VectorExtractDynamicOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Ind
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.VectorExtractDynamic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorExtractDynamicOperationBuilder) -> None: ...
@@ -24700,6 +24991,7 @@ class VectorInsertDynamicOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Comp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.VectorInsertDynamic"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorInsertDynamicOperationBuilder) -> None: ...
@@ -24787,6 +25079,7 @@ class VectorShuffleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.VectorShuffle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorShuffleOperationBuilder) -> None: ...
@@ -24874,6 +25167,7 @@ class VectorTimesMatrixOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.VectorTimesMatrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorTimesMatrixOperationBuilder) -> None: ...
@@ -24951,6 +25245,7 @@ class VectorTimesScalarOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.VectorTimesScalar"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorTimesScalarOperationBuilder) -> None: ...
@@ -25032,6 +25327,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType, _SymNam
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -25148,6 +25444,7 @@ class AddressOfOperationBuilder(_rt.Builder, _t.Generic[_Pointer, _Variable], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.addressof"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddressOfOperationBuilder) -> None: ...
@@ -25220,6 +25517,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Body, _LoopControl
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
@@ -25304,6 +25602,7 @@ class MergeOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_mlir_me
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.merge"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MergeOperationBuilder) -> None: ...
@@ -25366,6 +25665,7 @@ class ReferenceOfOperationBuilder(_rt.Builder, _t.Generic[_Reference, _SpecConst
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.referenceof"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReferenceOfOperationBuilder) -> None: ...
@@ -25438,6 +25738,7 @@ class SelectionOperationBuilder(_rt.Builder, _t.Generic[_Results, _Body, _Select
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.selection"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectionOperationBuilder) -> None: ...
@@ -25522,6 +25823,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operand], spec=_op_mlir_yie
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.mlir.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
@@ -25587,6 +25889,7 @@ class ModuleOperationBuilder(_rt.Builder, _t.Generic[_Body, _AddressingModel, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["spirv.module"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModuleOperationBuilder) -> None: ...

@@ -3,13 +3,19 @@
 # fmt: off
 """The builders, views and functions of the `tensor` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
 import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
+import opbuild.rules.tensor as _rules  # noqa: F401
+from opbuild.rules.tensor import dim as dim
+from opbuild.rules.tensor import empty as empty
+from opbuild.rules.tensor import generate as generate
+from opbuild.rules.tensor import pad as pad
+from opbuild.rules.tensor import splat as splat
 
 _OPBUILD_FORMAT = 1
 
@@ -149,6 +155,7 @@ class BitcastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitcastOperationBuilder) -> None: ...
@@ -220,6 +227,7 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Source], spec=_op_cas
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
@@ -292,6 +300,7 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.collapse_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollapseShapeOperationBuilder) -> None: ...
@@ -373,6 +382,7 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Inputs, _Dim], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.concat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
@@ -454,6 +464,7 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Source, _Index], spec=_op_dim
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
@@ -500,21 +511,6 @@ class DimOperation(_rt.ValueView[_rt.IndexKind], spec=_op_dim):
         return self._get("index")
 
 
-def dim(
-    source: _rt.Operand[_rt.TensorKind],
-    index: _rt.Operand[_rt.IndexKind],
-    *,
-    result: _ir.Type | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.IndexKind]:
-    """Build `tensor.dim`.
-
-    https://mlir.llvm.org/docs/Dialects/TensorOps/#tensordim-tensordimop
-    """
-    return _rt.build(_op_dim, (result, source, index), loc, ip)
-
-
 _op_empty = _rt.Spec(
     "tensor.empty",
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values),
@@ -530,6 +526,7 @@ class EmptyOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicSizes], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.empty"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmptyOperationBuilder) -> None: ...
@@ -568,20 +565,6 @@ class EmptyOperation(_rt.ValueView[_rt.TensorKind], spec=_op_empty):
         return self._get("dynamic_sizes")
 
 
-def empty(
-    dynamic_sizes: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    result: _ir.Type,
-    *,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
-    """Build `tensor.empty`.
-
-    https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorempty-tensoremptyop
-    """
-    return _rt.build(_op_empty, (result, dynamic_sizes), loc, ip)
-
-
 _op_expand_shape = _rt.Spec(
     "tensor.expand_shape",
     _rt.ResultField("result", _is_tensor_of_any_type_values),
@@ -601,6 +584,7 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.expand_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandShapeOperationBuilder) -> None: ...
@@ -626,7 +610,7 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
         return self._set("static_output_shape", static_output_shape)
 
     def mixed_output_shape(self: ExpandShapeOperationBuilder[_Result, _Src, _rt.Unset, _Reassociation, _rt.Unset], mixed_output_shape: _t.Sequence[_rt.Size]) -> ExpandShapeOperationBuilder[_Result, _Src, _rt.Set, _Reassociation, _rt.Set]:
-        """Sets output_shape and static_output_shape from one list of integers and values."""
+        """Sets output_shape and static_output_shape, which are required, from one list of integers and values."""
         return self._set("mixed_output_shape", mixed_output_shape)
 
     def infer_result(self: ExpandShapeOperationBuilder[_rt.Unset, _Src, _OutputShape, _Reassociation, _StaticOutputShape]) -> ExpandShapeOperationBuilder[_rt.Set, _Src, _OutputShape, _Reassociation, _StaticOutputShape]:
@@ -707,6 +691,7 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Tensor, _Indices], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
@@ -790,6 +775,7 @@ class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Of
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.extract_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractSliceOperationBuilder) -> None: ...
@@ -827,15 +813,15 @@ class ExtractSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Of
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(self: ExtractSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides], mixed_offsets: _t.Sequence[_rt.Size]) -> ExtractSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
-        """Sets offsets and static_offsets from one list of integers and values."""
+        """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides], mixed_sizes: _t.Sequence[_rt.Size]) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
-        """Sets sizes and static_sizes from one list of integers and values."""
+        """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(self: ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset], mixed_strides: _t.Sequence[_rt.Size]) -> ExtractSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
-        """Sets strides and static_strides from one list of integers and values."""
+        """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
 
     def infer_result(self: ExtractSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]) -> ExtractSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides, _StaticOffsets, _StaticSizes, _StaticStrides]:
@@ -936,6 +922,7 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Elements], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.from_elements"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromElementsOperationBuilder) -> None: ...
@@ -947,6 +934,10 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Elements], 
     def elements(self: FromElementsOperationBuilder[_Result, _rt.Unset], elements: _t.Sequence[_rt.Operand]) -> FromElementsOperationBuilder[_Result, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("elements", elements)
+
+    def infer_result(self: FromElementsOperationBuilder[_rt.Unset, _Elements]) -> FromElementsOperationBuilder[_rt.Set, _Elements]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: FromElementsOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FromElementsOperation:
         """Insert and verify the op."""
@@ -976,7 +967,7 @@ class FromElementsOperation(_rt.ValueView[_rt.TensorKind], spec=_op_from_element
 
 def from_elements(
     elements: _t.Sequence[_rt.Operand],
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1006,6 +997,7 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices,
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
@@ -1029,6 +1021,10 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Indices,
     def unique(self, unique: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("unique", unique)
+
+    def infer_result(self: GatherOperationBuilder[_rt.Unset, _Source, _Indices, _GatherDims]) -> GatherOperationBuilder[_rt.Set, _Source, _Indices, _GatherDims]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: GatherOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> GatherOperation:
         """Insert and verify the op."""
@@ -1072,7 +1068,7 @@ def gather(
     source: _rt.Operand[_rt.TensorKind],
     indices: _rt.Operand[_rt.TensorKind],
     gather_dims: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     unique: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -1101,6 +1097,7 @@ class GenerateOperationBuilder(_rt.Builder, _t.Generic[_Result, _DynamicExtents,
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.generate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GenerateOperationBuilder) -> None: ...
@@ -1147,21 +1144,6 @@ class GenerateOperation(_rt.ValueView[_rt.TensorKind], spec=_op_generate):
         return self._get("body")
 
 
-def generate(
-    dynamic_extents: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    result: _ir.Type,
-    *,
-    body: _rt.Body,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
-    """Build `tensor.generate`.
-
-    https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorgenerate-tensorgenerateop
-    """
-    return _rt.build(_op_generate, (result, dynamic_extents), loc, ip, (body,))
-
-
 _op_insert = _rt.Spec(
     "tensor.insert",
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values, required=False),
@@ -1180,6 +1162,7 @@ class InsertOperationBuilder(_rt.Builder, _t.Generic[_Scalar, _Dest, _Indices], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.insert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertOperationBuilder) -> None: ...
@@ -1274,6 +1257,7 @@ class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offse
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.insert_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertSliceOperationBuilder) -> None: ...
@@ -1315,15 +1299,15 @@ class InsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _Offse
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(self: InsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides], mixed_offsets: _t.Sequence[_rt.Size]) -> InsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
-        """Sets offsets and static_offsets from one list of integers and values."""
+        """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides], mixed_sizes: _t.Sequence[_rt.Size]) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
-        """Sets sizes and static_sizes from one list of integers and values."""
+        """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(self: InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset], mixed_strides: _t.Sequence[_rt.Size]) -> InsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
-        """Sets strides and static_strides from one list of integers and values."""
+        """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
 
     def build(self: InsertSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> InsertSliceOperation:
@@ -1434,6 +1418,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.pack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
@@ -1471,7 +1456,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles, 
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(self: PackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset], mixed_inner_tiles: _t.Sequence[_rt.Size]) -> PackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
-        """Sets inner_tiles and static_inner_tiles from one list of integers and values."""
+        """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
     def build(self: PackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PackOperation:
@@ -1569,6 +1554,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High,
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.pad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
@@ -1606,11 +1592,11 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Low, _High,
         return self._set("nofold", nofold)
 
     def mixed_low(self: PadOperationBuilder[_Result, _Source, _rt.Unset, _High, _Region, _rt.Unset, _StaticHigh], mixed_low: _t.Sequence[_rt.Size]) -> PadOperationBuilder[_Result, _Source, _rt.Set, _High, _Region, _rt.Set, _StaticHigh]:
-        """Sets low and static_low from one list of integers and values."""
+        """Sets low and static_low, which are required, from one list of integers and values."""
         return self._set("mixed_low", mixed_low)
 
     def mixed_high(self: PadOperationBuilder[_Result, _Source, _Low, _rt.Unset, _Region, _StaticLow, _rt.Unset], mixed_high: _t.Sequence[_rt.Size]) -> PadOperationBuilder[_Result, _Source, _Low, _rt.Set, _Region, _StaticLow, _rt.Set]:
-        """Sets high and static_high from one list of integers and values."""
+        """Sets high and static_high, which are required, from one list of integers and values."""
         return self._set("mixed_high", mixed_high)
 
     def infer_result(self: PadOperationBuilder[_rt.Unset, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh]) -> PadOperationBuilder[_rt.Set, _Source, _Low, _High, _Region, _StaticLow, _StaticHigh]:
@@ -1675,24 +1661,6 @@ class PadOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pad):
         return self._get("mixed_high")
 
 
-def pad(
-    source: _rt.Operand[_rt.TensorKind],
-    low: _t.Sequence[_rt.Size],
-    high: _t.Sequence[_rt.Size],
-    result: _ir.Type | None = None,
-    *,
-    region: _rt.Body,
-    nofold: _b.bool | _ir.Attribute | None = None,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
-    """Build `tensor.pad`.
-
-    https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorpad-tensorpadop
-    """
-    return _rt.build(_op_pad, (result, source, None, low, None, high, None, None, nofold), loc, ip, (region,))
-
-
 _op_parallel_insert_slice = _rt.Spec(
     "tensor.parallel_insert_slice",
     _rt.OperandField("source", _is_ranked_tensor_of_any_type_values),
@@ -1715,6 +1683,7 @@ class ParallelInsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.parallel_insert_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelInsertSliceOperationBuilder) -> None: ...
@@ -1752,15 +1721,15 @@ class ParallelInsertSliceOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest
         return self._set("static_strides", static_strides)
 
     def mixed_offsets(self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Unset, _Sizes, _Strides, _rt.Unset, _StaticSizes, _StaticStrides], mixed_offsets: _t.Sequence[_rt.Size]) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _rt.Set, _Sizes, _Strides, _rt.Set, _StaticSizes, _StaticStrides]:
-        """Sets offsets and static_offsets from one list of integers and values."""
+        """Sets offsets and static_offsets, which are required, from one list of integers and values."""
         return self._set("mixed_offsets", mixed_offsets)
 
     def mixed_sizes(self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Unset, _Strides, _StaticOffsets, _rt.Unset, _StaticStrides], mixed_sizes: _t.Sequence[_rt.Size]) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _rt.Set, _Strides, _StaticOffsets, _rt.Set, _StaticStrides]:
-        """Sets sizes and static_sizes from one list of integers and values."""
+        """Sets sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def mixed_strides(self: ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Unset, _StaticOffsets, _StaticSizes, _rt.Unset], mixed_strides: _t.Sequence[_rt.Size]) -> ParallelInsertSliceOperationBuilder[_Source, _Dest, _Offsets, _Sizes, _rt.Set, _StaticOffsets, _StaticSizes, _rt.Set]:
-        """Sets strides and static_strides from one list of integers and values."""
+        """Sets strides and static_strides, which are required, from one list of integers and values."""
         return self._set("mixed_strides", mixed_strides)
 
     def build(self: ParallelInsertSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ParallelInsertSliceOperation:
@@ -1861,6 +1830,7 @@ class RankOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_rank):
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.rank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RankOperationBuilder) -> None: ...
@@ -1929,6 +1899,7 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Shape],
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.reshape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
@@ -2009,6 +1980,7 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
@@ -2036,6 +2008,10 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _Dest, _
     def unique(self, unique: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
         return self._set("unique", unique)
+
+    def infer_result(self: ScatterOperationBuilder[_rt.Unset, _Source, _Dest, _Indices, _ScatterDims]) -> ScatterOperationBuilder[_rt.Set, _Source, _Dest, _Indices, _ScatterDims]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ScatterOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ScatterOperation:
         """Insert and verify the op."""
@@ -2084,7 +2060,7 @@ def scatter(
     dest: _rt.Operand[_rt.TensorKind],
     indices: _rt.Operand[_rt.TensorKind],
     scatter_dims: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     unique: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -2113,6 +2089,7 @@ class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input, _Dynamic
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.splat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplatOperationBuilder) -> None: ...
@@ -2163,21 +2140,6 @@ class SplatOperation(_rt.ValueView[_rt.TensorKind], spec=_op_splat):
         return self._get("dynamic_sizes")
 
 
-def splat(
-    input: _rt.Operand,
-    dynamic_sizes: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    aggregate: _ir.Type,
-    *,
-    loc: _ir.Location | None = None,
-    ip: _ir.InsertionPoint | None = None,
-) -> _ir.Value[_rt.TensorKind]:
-    """Build `tensor.splat`.
-
-    https://mlir.llvm.org/docs/Dialects/TensorOps/#tensorsplat-tensorsplatop
-    """
-    return _rt.build(_op_splat, (aggregate, input, dynamic_sizes), loc, ip)
-
-
 _op_unpack = _rt.Spec(
     "tensor.unpack",
     _rt.ResultField("result", _is_ranked_tensor_of_any_type_values, required=False),
@@ -2201,6 +2163,7 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.unpack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UnPackOperationBuilder) -> None: ...
@@ -2234,7 +2197,7 @@ class UnPackOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest, _InnerTiles
         return self._set("static_inner_tiles", static_inner_tiles)
 
     def mixed_inner_tiles(self: UnPackOperationBuilder[_Source, _Dest, _rt.Unset, _InnerDimsPos, _rt.Unset], mixed_inner_tiles: _t.Sequence[_rt.Size]) -> UnPackOperationBuilder[_Source, _Dest, _rt.Set, _InnerDimsPos, _rt.Set]:
-        """Sets inner_tiles and static_inner_tiles from one list of integers and values."""
+        """Sets inner_tiles and static_inner_tiles, which are required, from one list of integers and values."""
         return self._set("mixed_inner_tiles", mixed_inner_tiles)
 
     def build(self: UnPackOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnPackOperation:
@@ -2319,6 +2282,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["tensor.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `tosa` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -452,6 +452,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_ab
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
@@ -524,6 +525,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -606,6 +608,7 @@ class AddShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.add_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddShapeOperationBuilder) -> None: ...
@@ -690,6 +693,7 @@ class ApplyScaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Value, _Multi
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.apply_scale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyScaleOperationBuilder) -> None: ...
@@ -790,6 +794,7 @@ class ArgMaxOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Axis], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.argmax"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArgMaxOperationBuilder) -> None: ...
@@ -881,6 +886,7 @@ class ArithmeticRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Inp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.arithmetic_right_shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ArithmeticRightShiftOperationBuilder) -> None: ...
@@ -977,6 +983,7 @@ class AvgPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _InputZ
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.avg_pool2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AvgPool2dOperationBuilder) -> None: ...
@@ -1103,6 +1110,7 @@ class BitwiseAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.bitwise_and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseAndOperationBuilder) -> None: ...
@@ -1183,6 +1191,7 @@ class BitwiseNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.bitwise_not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseNotOperationBuilder) -> None: ...
@@ -1255,6 +1264,7 @@ class BitwiseOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.bitwise_or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseOrOperationBuilder) -> None: ...
@@ -1336,6 +1346,7 @@ class BitwiseXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.bitwise_xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitwiseXorOperationBuilder) -> None: ...
@@ -1416,6 +1427,7 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ca
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
@@ -1490,6 +1502,7 @@ class CastFromBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.cast_from_block_scaled"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastFromBlockScaledOperationBuilder) -> None: ...
@@ -1582,6 +1595,7 @@ class CastToBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _Ou
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.cast_to_block_scaled"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastToBlockScaledOperationBuilder) -> None: ...
@@ -1671,6 +1685,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
@@ -1746,6 +1761,7 @@ class ClampOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _MinVal, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.clamp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClampOperationBuilder) -> None: ...
@@ -1844,6 +1860,7 @@ class ClzOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_cl
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.clz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClzOperationBuilder) -> None: ...
@@ -1916,6 +1933,7 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Axis], spec=_op_c
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.concat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatOperationBuilder) -> None: ...
@@ -1997,6 +2015,7 @@ class ConcatShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.concat_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConcatShapeOperationBuilder) -> None: ...
@@ -2071,6 +2090,7 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _Condition, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.cond_if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
@@ -2176,6 +2196,7 @@ class ConstOperationBuilder(_rt.Builder, _t.Generic[_Values], spec=_op_const):
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.const"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstOperationBuilder) -> None: ...
@@ -2248,6 +2269,7 @@ class ConstShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.const_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstShapeOperationBuilder) -> None: ...
@@ -2329,6 +2351,7 @@ class Conv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.conv2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv2DOperationBuilder) -> None: ...
@@ -2491,6 +2514,7 @@ class Conv3DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Weight, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.conv3d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Conv3DOperationBuilder) -> None: ...
@@ -2643,6 +2667,7 @@ class CosOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_co
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.cos"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CosOperationBuilder) -> None: ...
@@ -2717,6 +2742,7 @@ class CustomOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _InputList, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.custom"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CustomOperationBuilder) -> None: ...
@@ -2830,6 +2856,7 @@ class DepthwiseConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.depthwise_conv2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DepthwiseConv2DOperationBuilder) -> None: ...
@@ -2984,6 +3011,7 @@ class DimOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DimOperationBuilder) -> None: ...
@@ -3066,6 +3094,7 @@ class DivCeilShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.div_ceil_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivCeilShapeOperationBuilder) -> None: ...
@@ -3148,6 +3177,7 @@ class DivFloorShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.div_floor_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivFloorShapeOperationBuilder) -> None: ...
@@ -3229,6 +3259,7 @@ class EqualOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Input2], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.equal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqualOperationBuilder) -> None: ...
@@ -3309,6 +3340,7 @@ class ErfOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_erf
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.erf"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ErfOperationBuilder) -> None: ...
@@ -3380,6 +3412,7 @@ class ExpOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_ex
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.exp"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpOperationBuilder) -> None: ...
@@ -3452,6 +3485,7 @@ class Exp2ShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.exp2_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Exp2ShapeOperationBuilder) -> None: ...
@@ -3527,6 +3561,7 @@ class FFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.fft2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FFT2dOperationBuilder) -> None: ...
@@ -3634,6 +3669,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
@@ -3706,6 +3742,7 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Output, _Values, _Indices]
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
@@ -3787,6 +3824,7 @@ class GreaterOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.greater"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterOperationBuilder) -> None: ...
@@ -3868,6 +3906,7 @@ class GreaterEqualOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.greater_equal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GreaterEqualOperationBuilder) -> None: ...
@@ -3948,6 +3987,7 @@ class IdentityOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.identity"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IdentityOperationBuilder) -> None: ...
@@ -4021,6 +4061,7 @@ class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2],
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.intdiv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IntDivOperationBuilder) -> None: ...
@@ -4101,6 +4142,7 @@ class LogOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_lo
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.log"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogOperationBuilder) -> None: ...
@@ -4173,6 +4215,7 @@ class Log2CeilShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.log2_ceil_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2CeilShapeOperationBuilder) -> None: ...
@@ -4245,6 +4288,7 @@ class Log2FloorShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.log2_floor_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Log2FloorShapeOperationBuilder) -> None: ...
@@ -4317,6 +4361,7 @@ class LogicalAndOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalAndOperationBuilder) -> None: ...
@@ -4398,6 +4443,7 @@ class LogicalLeftShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1,
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_left_shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalLeftShiftOperationBuilder) -> None: ...
@@ -4478,6 +4524,7 @@ class LogicalNotOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_not"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalNotOperationBuilder) -> None: ...
@@ -4550,6 +4597,7 @@ class LogicalOrOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalOrOperationBuilder) -> None: ...
@@ -4631,6 +4679,7 @@ class LogicalRightShiftOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_right_shift"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalRightShiftOperationBuilder) -> None: ...
@@ -4712,6 +4761,7 @@ class LogicalXorOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Inpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.logical_xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LogicalXorOperationBuilder) -> None: ...
@@ -4796,6 +4846,7 @@ class MatMulOperationBuilder(_rt.Builder, _t.Generic[_Output, _A, _B, _AZp, _BZp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatMulOperationBuilder) -> None: ...
@@ -4899,6 +4950,7 @@ class MatmulTBlockScaledOperationBuilder(_rt.Builder, _t.Generic[_OutputData, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.matmul_t_block_scaled"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulTBlockScaledOperationBuilder) -> None: ...
@@ -5010,6 +5062,7 @@ class MaxPool2dOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Kernel
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.max_pool2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxPool2dOperationBuilder) -> None: ...
@@ -5119,6 +5172,7 @@ class MaxShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.max_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxShapeOperationBuilder) -> None: ...
@@ -5201,6 +5255,7 @@ class MaximumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.maximum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaximumOperationBuilder) -> None: ...
@@ -5292,6 +5347,7 @@ class MinShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.min_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinShapeOperationBuilder) -> None: ...
@@ -5374,6 +5430,7 @@ class MinimumOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2]
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.minimum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinimumOperationBuilder) -> None: ...
@@ -5465,6 +5522,7 @@ class ModShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.mod_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ModShapeOperationBuilder) -> None: ...
@@ -5548,6 +5606,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, _Sh
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -5639,6 +5698,7 @@ class MulShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.mul_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulShapeOperationBuilder) -> None: ...
@@ -5722,6 +5782,7 @@ class NegateOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input1Zp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.negate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegateOperationBuilder) -> None: ...
@@ -5814,6 +5875,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Padding, _P
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.pad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
@@ -5904,6 +5966,7 @@ class PowOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.pow"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PowOperationBuilder) -> None: ...
@@ -5984,6 +6047,7 @@ class ReciprocalOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reciprocal"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReciprocalOperationBuilder) -> None: ...
@@ -6056,6 +6120,7 @@ class ReduceAllOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_all"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceAllOperationBuilder) -> None: ...
@@ -6137,6 +6202,7 @@ class ReduceAnyOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_any"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceAnyOperationBuilder) -> None: ...
@@ -6219,6 +6285,7 @@ class ReduceMaxOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceMaxOperationBuilder) -> None: ...
@@ -6310,6 +6377,7 @@ class ReduceMinOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceMinOperationBuilder) -> None: ...
@@ -6401,6 +6469,7 @@ class ReduceProductOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_product"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceProductOperationBuilder) -> None: ...
@@ -6482,6 +6551,7 @@ class ReduceSumOperationBuilder(_rt.Builder, _t.Generic[_Input, _Axis], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reduce_sum"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReduceSumOperationBuilder) -> None: ...
@@ -6572,6 +6642,7 @@ class RescaleOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Multipli
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.rescale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RescaleOperationBuilder) -> None: ...
@@ -6726,6 +6797,7 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Shape], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reshape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
@@ -6811,6 +6883,7 @@ class ResizeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Scale, _O
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.resize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ResizeOperationBuilder) -> None: ...
@@ -6919,6 +6992,7 @@ class ReverseOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Axis], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.reverse"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReverseOperationBuilder) -> None: ...
@@ -7001,6 +7075,7 @@ class RFFT2dOperationBuilder(_rt.Builder, _t.Generic[_OutputReal, _OutputImag, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.rfft2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RFFT2dOperationBuilder) -> None: ...
@@ -7090,6 +7165,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
@@ -7163,6 +7239,7 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_ValuesOut, _ValuesIn, _In
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
@@ -7254,6 +7331,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -7343,6 +7421,7 @@ class SigmoidOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.sigmoid"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SigmoidOperationBuilder) -> None: ...
@@ -7414,6 +7493,7 @@ class SinOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1], spec=_op_si
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.sin"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SinOperationBuilder) -> None: ...
@@ -7488,6 +7568,7 @@ class SliceOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Start, _S
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceOperationBuilder) -> None: ...
@@ -7580,6 +7661,7 @@ class SliceShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _Start
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.slice_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SliceShapeOperationBuilder) -> None: ...
@@ -7670,6 +7752,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -7752,6 +7835,7 @@ class SubShapeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Input2
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.sub_shape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubShapeOperationBuilder) -> None: ...
@@ -7833,6 +7917,7 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Table], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.table"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableOperationBuilder) -> None: ...
@@ -7913,6 +7998,7 @@ class TanhOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ta
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.tanh"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TanhOperationBuilder) -> None: ...
@@ -7986,6 +8072,7 @@ class TileOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Multiples]
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.tile"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileOperationBuilder) -> None: ...
@@ -8068,6 +8155,7 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input1, _Perms
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
@@ -8157,6 +8245,7 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.transpose_conv2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeConv2DOperationBuilder) -> None: ...
@@ -8303,6 +8392,7 @@ class VariableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _VarShape, _Typ
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.variable"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableOperationBuilder) -> None: ...
@@ -8393,6 +8483,7 @@ class VariableReadOperationBuilder(_rt.Builder, _t.Generic[_Output1, _Name], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.variable_read"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableReadOperationBuilder) -> None: ...
@@ -8465,6 +8556,7 @@ class VariableWriteOperationBuilder(_rt.Builder, _t.Generic[_Input1, _Name], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.variable_write"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VariableWriteOperationBuilder) -> None: ...
@@ -8538,6 +8630,7 @@ class WhileOperationBuilder(_rt.Builder, _t.Generic[_OutputList, _InputList, _Co
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.while_loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WhileOperationBuilder) -> None: ...
@@ -8631,6 +8724,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_yield_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["tosa.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `transform` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -977,6 +977,7 @@ class SimplifyBoundedAffineOpsOperationBuilder(_rt.Builder, _t.Generic[_Target, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.affine.simplify_bounded_affine_ops"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimplifyBoundedAffineOpsOperationBuilder) -> None: ...
@@ -1066,6 +1067,7 @@ class SimplifyMinMaxAffineOpsOperationBuilder(_rt.Builder, _t.Generic[_Target], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.affine.simplify_min_max_affine_ops"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SimplifyMinMaxAffineOpsOperationBuilder) -> None: ...
@@ -1129,6 +1131,7 @@ class AlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Alternativ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.alternatives"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AlternativesOperationBuilder) -> None: ...
@@ -1215,6 +1218,7 @@ class AnnotateOperationBuilder(_rt.Builder, _t.Generic[_Target, _Name], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.annotate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AnnotateOperationBuilder) -> None: ...
@@ -1302,6 +1306,7 @@ class ApplyConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyConversionPatternsOperationBuilder) -> None: ...
@@ -1435,6 +1440,7 @@ class ApplyToLLVMConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[_Dia
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.dialect_to_llvm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyToLLVMConversionPatternsOperationBuilder) -> None: ...
@@ -1494,6 +1500,7 @@ class ApplyFuncToLLVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_ap
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.func.func_to_llvm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFuncToLLVMConversionPatternsOperation:
         """Insert and verify the op."""
@@ -1541,6 +1548,7 @@ class ApplyGPUSubgroupReduceToNVVMConversionPatternsOperationBuilder(_rt.Builder
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_subgroup_reduce_to_nvvm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyGPUSubgroupReduceToNVVMConversionPatternsOperation:
         """Insert and verify the op."""
@@ -1589,6 +1597,7 @@ class ApplyGPUToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_to_nvvm"]
 
     def benefit(self, benefit: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 16-bit signless integer attribute."""
@@ -1647,6 +1656,7 @@ class ApplyGPUToROCDLConversionPatternsOperationBuilder(_rt.Builder, _t.Generic[
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_to_rocdl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyGPUToROCDLConversionPatternsOperationBuilder) -> None: ...
@@ -1706,6 +1716,7 @@ class ApplyGPUWwmaToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.gpu.gpu_wmma_to_nvvm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyGPUWwmaToNVVMConversionPatternsOperation:
         """Insert and verify the op."""
@@ -1758,6 +1769,7 @@ class MemrefToLLVMTypeConverterOperationBuilder(_rt.Builder, spec=_op_apply_conv
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.memref.memref_to_llvm_type_converter"]
 
     def use_aligned_alloc(self, use_aligned_alloc: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -1850,6 +1862,7 @@ class ApplyNVGPUToNVVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.nvgpu.nvgpu_to_nvvm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyNVGPUToNVVMConversionPatternsOperation:
         """Insert and verify the op."""
@@ -1897,6 +1910,7 @@ class ApplySCFToControlFlowPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.scf.scf_to_control_flow"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplySCFToControlFlowPatternsOperation:
         """Insert and verify the op."""
@@ -1944,6 +1958,7 @@ class ApplySCFStructuralConversionPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.scf.structural_conversions"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplySCFStructuralConversionPatternsOperation:
         """Insert and verify the op."""
@@ -1994,6 +2009,7 @@ class ApplyVectorToLLVMConversionPatternsOperationBuilder(_rt.Builder, spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_conversion_patterns.vector.vector_to_llvm"]
 
     def reassociate_fp_reductions(self, reassociate_fp_reductions: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -2070,6 +2086,7 @@ class ApplyCommonSubexpressionEliminationOperationBuilder(_rt.Builder, _t.Generi
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_cse"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyCommonSubexpressionEliminationOperationBuilder) -> None: ...
@@ -2131,6 +2148,7 @@ class ApplyDeadCodeEliminationOperationBuilder(_rt.Builder, _t.Generic[_Target],
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_dce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyDeadCodeEliminationOperationBuilder) -> None: ...
@@ -2192,6 +2210,7 @@ class ApplyLoopInvariantCodeMotionOperationBuilder(_rt.Builder, _t.Generic[_Targ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_licm"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyLoopInvariantCodeMotionOperationBuilder) -> None: ...
@@ -2257,6 +2276,7 @@ class ApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Patterns],
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyPatternsOperationBuilder) -> None: ...
@@ -2353,6 +2373,7 @@ class ApplyArmNeonContractionToBFMMLAPatternsOperationBuilder(_rt.Builder, spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.arm_neon.vector_contract_to_bfmmla"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyArmNeonContractionToBFMMLAPatternsOperation:
         """Insert and verify the op."""
@@ -2401,6 +2422,7 @@ class ApplyArmNeonContractionToI8MMPatternsOperationBuilder(_rt.Builder, spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.arm_neon.vector_contract_to_i8mm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyArmNeonContractionToI8MMPatternsOperation:
         """Insert and verify the op."""
@@ -2449,6 +2471,7 @@ class ApplyArmSVELowerContractionToBFMMLAPatternsOperationBuilder(_rt.Builder, s
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.arm_sve.vector_contract_to_bfmmla"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyArmSVELowerContractionToBFMMLAPatternsOperation:
         """Insert and verify the op."""
@@ -2497,6 +2520,7 @@ class ApplyArmSVELowerContractionToI8MMPatternsOperationBuilder(_rt.Builder, spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.arm_sve.vector_contract_to_i8mm"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyArmSVELowerContractionToI8MMPatternsOperation:
         """Insert and verify the op."""
@@ -2544,6 +2568,7 @@ class ApplyCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.canonicalization"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyCanonicalizationPatternsOperation:
         """Insert and verify the op."""
@@ -2591,6 +2616,7 @@ class EliminateBarriersOperationBuilder(_rt.Builder, spec=_op_apply_patterns_gpu
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.gpu.eliminate_barriers"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> EliminateBarriersOperation:
         """Insert and verify the op."""
@@ -2638,6 +2664,7 @@ class ApplyGPURewritePatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.gpu.gpu_rewrite_patterns"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyGPURewritePatternsOperation:
         """Insert and verify the op."""
@@ -2687,6 +2714,7 @@ class ApplyGPUPromoteShuffleToAMDGPUPatternsOperationBuilder(_rt.Builder, spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.gpu.gpu_shuffle_to_amdgpu"]
 
     def chipset(self, chipset: _b.str | _b.bytes | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: string attribute."""
@@ -2746,6 +2774,7 @@ class ApplyUnrollVectorsSubgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_M, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.gpu.unroll_vectors_subgroup_mma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyUnrollVectorsSubgroupMmaOperationBuilder) -> None: ...
@@ -2824,6 +2853,7 @@ class ApplyDecomposeTensorPackUnpackPatternsOperationBuilder(_rt.Builder, spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.decompose_pack_unpack"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDecomposeTensorPackUnpackPatternsOperation:
         """Insert and verify the op."""
@@ -2872,6 +2902,7 @@ class ApplyDecomposeTensorPadPatternsOperationBuilder(_rt.Builder, spec=_op_appl
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.decompose_pad"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDecomposeTensorPadPatternsOperation:
         """Insert and verify the op."""
@@ -2919,6 +2950,7 @@ class ApplyEraseUnnecessaryInputsPatternsOperationBuilder(_rt.Builder, spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.erase_unnecessary_inputs"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyEraseUnnecessaryInputsPatternsOperation:
         """Insert and verify the op."""
@@ -2967,6 +2999,7 @@ class ApplyFoldAddIntoDestPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.fold_add_into_dest"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldAddIntoDestPatternsOperation:
         """Insert and verify the op."""
@@ -3016,6 +3049,7 @@ class ApplyFoldPackUnpackIntoEmptyPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.fold_pack_unpack_into_empty"]
 
     def fold_single_use_only(self, fold_single_use_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -3072,6 +3106,7 @@ class ApplyFoldUnitExtentDimsViaReshapesPatternsOperationBuilder(_rt.Builder, sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.fold_unit_extent_dims_via_reshapes"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldUnitExtentDimsViaReshapesPatternsOperation:
         """Insert and verify the op."""
@@ -3119,6 +3154,7 @@ class ApplyFoldUnitExtentDimsViaSlicesPatternsOperationBuilder(_rt.Builder, spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.fold_unit_extent_dims_via_slices"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldUnitExtentDimsViaSlicesPatternsOperation:
         """Insert and verify the op."""
@@ -3167,6 +3203,7 @@ class ApplyPadVectorizationPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.pad_vectorization"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyPadVectorizationPatternsOperation:
         """Insert and verify the op."""
@@ -3214,6 +3251,7 @@ class ApplyTilingCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.linalg.tiling_canonicalization"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyTilingCanonicalizationPatternsOperation:
         """Insert and verify the op."""
@@ -3262,6 +3300,7 @@ class ApplyAllocToAllocaOperationBuilder(_rt.Builder, spec=_op_apply_patterns_me
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.alloc_to_alloca"]
 
     def size_limit(self, size_limit: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute."""
@@ -3318,6 +3357,7 @@ class ApplyExpandOpsPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pattern
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.expand_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyExpandOpsPatternsOperation:
         """Insert and verify the op."""
@@ -3365,6 +3405,7 @@ class ApplyExpandStridedMetadataPatternsOperationBuilder(_rt.Builder, spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.expand_strided_metadata"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyExpandStridedMetadataPatternsOperation:
         """Insert and verify the op."""
@@ -3412,6 +3453,7 @@ class ApplyExtractAddressComputationsPatternsOperationBuilder(_rt.Builder, spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.extract_address_computations"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyExtractAddressComputationsPatternsOperation:
         """Insert and verify the op."""
@@ -3459,6 +3501,7 @@ class ApplyFoldMemrefAliasOpsPatternsOperationBuilder(_rt.Builder, spec=_op_appl
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.fold_memref_alias_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldMemrefAliasOpsPatternsOperation:
         """Insert and verify the op."""
@@ -3506,6 +3549,7 @@ class ApplyResolveRankedShapedTypeResultDimsPatternsOperationBuilder(_rt.Builder
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.memref.resolve_ranked_shaped_type_result_dims"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyResolveRankedShapedTypeResultDimsPatternsOperation:
         """Insert and verify the op."""
@@ -3553,6 +3597,7 @@ class ApplyForLoopCanonicalizationPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.scf.for_loop_canonicalization"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyForLoopCanonicalizationPatternsOperation:
         """Insert and verify the op."""
@@ -3601,6 +3646,7 @@ class ApplyBubbleUpExtractSlicePatternsOperationBuilder(_rt.Builder, spec=_op_ap
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.bubble_up_extract_slice"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyBubbleUpExtractSlicePatternsOperation:
         """Insert and verify the op."""
@@ -3648,6 +3694,7 @@ class ApplyDecomposeTensorConcatPatternsOperationBuilder(_rt.Builder, spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.decompose_concat"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDecomposeTensorConcatPatternsOperation:
         """Insert and verify the op."""
@@ -3695,6 +3742,7 @@ class ApplyDropRedundantInsertSliceRankExpansionPatternsOperationBuilder(_rt.Bui
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.drop_redundant_insert_slice_rank_expansion"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDropRedundantInsertSliceRankExpansionPatternsOperation:
         """Insert and verify the op."""
@@ -3742,6 +3790,7 @@ class ApplyFoldIntoPackAndUnpackPatternsOperationBuilder(_rt.Builder, spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.fold_into_pack_and_unpack"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldIntoPackAndUnpackPatternsOperation:
         """Insert and verify the op."""
@@ -3790,6 +3839,7 @@ class ApplyFoldTensorEmptyPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_empty"]
 
     def fold_single_use_only(self, fold_single_use_only: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: bool attribute."""
@@ -3846,6 +3896,7 @@ class ApplyFoldTensorSubsetOpsPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_subset_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldTensorSubsetOpsPatternsOperation:
         """Insert and verify the op."""
@@ -3893,6 +3944,7 @@ class ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperationBuilder(_rt.Bu
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.fold_tensor_subset_ops_into_vector_transfers"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldTensorSubsetOpsIntoVectorTransfersPatternsOperation:
         """Insert and verify the op."""
@@ -3940,6 +3992,7 @@ class ApplyMergeConsecutiveInsertExtractSlicePatternsOperationBuilder(_rt.Builde
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.merge_consecutive_insert_extract_slice"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyMergeConsecutiveInsertExtractSlicePatternsOperation:
         """Insert and verify the op."""
@@ -3987,6 +4040,7 @@ class ApplyReassociativeReshapeFoldingPatternsOperationBuilder(_rt.Builder, spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.reassociative_reshape_folding"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyReassociativeReshapeFoldingPatternsOperation:
         """Insert and verify the op."""
@@ -4035,6 +4089,7 @@ class ApplyRewriteTensorOpsAsConstantPatternsOperationBuilder(_rt.Builder, spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.tensor.rewrite_as_constant"]
 
     def aggressive(self, aggressive: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
@@ -4091,6 +4146,7 @@ class ApplyCastAwayVectorLeadingOneDimPatternsOperationBuilder(_rt.Builder, spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.cast_away_vector_leading_one_dim"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyCastAwayVectorLeadingOneDimPatternsOperation:
         """Insert and verify the op."""
@@ -4139,6 +4195,7 @@ class ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperationBuilder(_rt.Builder,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.drop_inner_most_unit_dims_from_xfer_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDropInnerMostUnitDimsFromXferOpsPatternsOperation:
         """Insert and verify the op."""
@@ -4187,6 +4244,7 @@ class ApplyDropUnitDimWithShapeCastPatternsOperationBuilder(_rt.Builder, spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.drop_unit_dims_with_shape_cast"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyDropUnitDimWithShapeCastPatternsOperation:
         """Insert and verify the op."""
@@ -4234,6 +4292,7 @@ class ApplyFoldElementwiseToVectorPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.elementwise_to_vector"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldElementwiseToVectorPatternsOperation:
         """Insert and verify the op."""
@@ -4281,6 +4340,7 @@ class ApplyFoldArithExtensionPatternsOperationBuilder(_rt.Builder, spec=_op_appl
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.fold_arith_extension"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyFoldArithExtensionPatternsOperation:
         """Insert and verify the op."""
@@ -4328,6 +4388,7 @@ class ApplyInterleaveToShufflePatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.interleave_to_shuffle"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyInterleaveToShufflePatternsOperation:
         """Insert and verify the op."""
@@ -4375,6 +4436,7 @@ class ApplyLowerBitCastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patt
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_bitcast"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerBitCastPatternsOperation:
         """Insert and verify the op."""
@@ -4422,6 +4484,7 @@ class ApplyLowerBroadcastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_broadcast"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerBroadcastPatternsOperation:
         """Insert and verify the op."""
@@ -4470,6 +4533,7 @@ class ApplyLowerContractionPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_contraction"]
 
     def lowering_strategy(self, lowering_strategy: VectorContractLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.contract` operations.."""
@@ -4526,6 +4590,7 @@ class ApplyLowerCreateMaskPatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_create_mask"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerCreateMaskPatternsOperation:
         """Insert and verify the op."""
@@ -4573,6 +4638,7 @@ class ApplyLowerGatherPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patte
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_gather"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerGatherPatternsOperation:
         """Insert and verify the op."""
@@ -4620,6 +4686,7 @@ class ApplyLowerInterleavePatternsOperationBuilder(_rt.Builder, spec=_op_apply_p
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_interleave"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerInterleavePatternsOperation:
         """Insert and verify the op."""
@@ -4667,6 +4734,7 @@ class ApplyLowerMaskedTransfersPatternsOperationBuilder(_rt.Builder, spec=_op_ap
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_masked_transfers"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerMaskedTransfersPatternsOperation:
         """Insert and verify the op."""
@@ -4714,6 +4782,7 @@ class ApplyLowerMasksPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_masks"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerMasksPatternsOperation:
         """Insert and verify the op."""
@@ -4762,6 +4831,7 @@ class ApplyLowerMultiReductionPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_multi_reduction"]
 
     def lowering_strategy(self, lowering_strategy: VectorMultiReductionLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.multi_reduction`.."""
@@ -4818,6 +4888,7 @@ class ApplyLowerOuterProductPatternsOperationBuilder(_rt.Builder, spec=_op_apply
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_outerproduct"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerOuterProductPatternsOperation:
         """Insert and verify the op."""
@@ -4865,6 +4936,7 @@ class ApplyLowerScanPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pattern
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_scan"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerScanPatternsOperation:
         """Insert and verify the op."""
@@ -4912,6 +4984,7 @@ class ApplyLowerShapeCastPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_shape_cast"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyLowerShapeCastPatternsOperation:
         """Insert and verify the op."""
@@ -4960,6 +5033,7 @@ class ApplyLowerTransferPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_transfer"]
 
     def max_transfer_rank(self, max_transfer_rank: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
@@ -5018,6 +5092,7 @@ class ApplyLowerTransposePatternsOperationBuilder(_rt.Builder, spec=_op_apply_pa
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.lower_transpose"]
 
     def lowering_strategy(self, lowering_strategy: VectorTransposeLowering | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the lowering of `vector.transpose` operations.."""
@@ -5083,6 +5158,7 @@ class ApplyMaterializeMasksPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.materialize_masks"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyMaterializeMasksPatternsOperation:
         """Insert and verify the op."""
@@ -5130,6 +5206,7 @@ class ApplyRankReducingSubviewPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.rank_reducing_subview_patterns"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyRankReducingSubviewPatternsOperation:
         """Insert and verify the op."""
@@ -5177,6 +5254,7 @@ class ApplyVectorReductionToContractPatternsOperationBuilder(_rt.Builder, spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.reduction_to_contract"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyVectorReductionToContractPatternsOperation:
         """Insert and verify the op."""
@@ -5224,6 +5302,7 @@ class ApplyRewriteNarrowTypePatternsOperationBuilder(_rt.Builder, spec=_op_apply
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.rewrite_narrow_types"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyRewriteNarrowTypePatternsOperation:
         """Insert and verify the op."""
@@ -5272,6 +5351,7 @@ class ApplySinkVectorMemPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.sink_mem_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplySinkVectorMemPatternsOperation:
         """Insert and verify the op."""
@@ -5320,6 +5400,7 @@ class ApplySinkVectorPatternsOperationBuilder(_rt.Builder, spec=_op_apply_patter
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.sink_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplySinkVectorPatternsOperation:
         """Insert and verify the op."""
@@ -5368,6 +5449,7 @@ class ApplySplitTransferFullPartialPatternsOperationBuilder(_rt.Builder, spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.split_transfer_full_partial"]
 
     def split_transfer_strategy(self, split_transfer_strategy: VectorTransferSplit | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: control the splitting of `vector.transfer` operations into in-bounds and out-of-bounds variants.."""
@@ -5424,6 +5506,7 @@ class ApplyTransferPermutationPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.transfer_permutation_patterns"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyTransferPermutationPatternsOperation:
         """Insert and verify the op."""
@@ -5473,6 +5556,7 @@ class ApplyTransferToScfPatternsOperationBuilder(_rt.Builder, spec=_op_apply_pat
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.transfer_to_scf"]
 
     def max_transfer_rank(self, max_transfer_rank: _b.int | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit signless integer attribute."""
@@ -5539,6 +5623,7 @@ class ApplyUnrollFromElementsPatternsOperationBuilder(_rt.Builder, spec=_op_appl
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.unroll_from_elements"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyUnrollFromElementsPatternsOperation:
         """Insert and verify the op."""
@@ -5587,6 +5672,7 @@ class ApplyUnrollToElementsPatternsOperationBuilder(_rt.Builder, spec=_op_apply_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.vector.unroll_to_elements"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyUnrollToElementsPatternsOperation:
         """Insert and verify the op."""
@@ -5635,6 +5721,7 @@ class ApplySinkVectorProducerOpsPatternsOperationBuilder(_rt.Builder, spec=_op_a
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.x86vector.sink_vector_producer_ops"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplySinkVectorProducerOpsPatternsOperation:
         """Insert and verify the op."""
@@ -5683,6 +5770,7 @@ class ApplyVectorContractBF16ToFMAPatternsOperationBuilder(_rt.Builder, spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_bf16_to_fma"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyVectorContractBF16ToFMAPatternsOperation:
         """Insert and verify the op."""
@@ -5731,6 +5819,7 @@ class ApplyVectorContractToFMAPatternsOperationBuilder(_rt.Builder, spec=_op_app
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_to_fma"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyVectorContractToFMAPatternsOperation:
         """Insert and verify the op."""
@@ -5779,6 +5868,7 @@ class ApplyVectorContractToPackedTypeDotProductPatternsOperationBuilder(_rt.Buil
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_patterns.x86vector.vector_contract_to_packed_type_dot_product"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ApplyVectorContractToPackedTypeDotProductPatternsOperation:
         """Insert and verify the op."""
@@ -5832,6 +5922,7 @@ class ApplyRegisteredPassOperationBuilder(_rt.Builder, _t.Generic[_Result, _Targ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.apply_registered_pass"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ApplyRegisteredPassOperationBuilder) -> None: ...
@@ -5925,6 +6016,7 @@ class BufferLoopHoistingOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.bufferization.buffer_loop_hoisting"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BufferLoopHoistingOperationBuilder) -> None: ...
@@ -5986,6 +6078,7 @@ class EliminateEmptyTensorsOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.bufferization.eliminate_empty_tensors"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EliminateEmptyTensorsOperationBuilder) -> None: ...
@@ -6048,6 +6141,7 @@ class EmptyTensorToAllocTensorOperationBuilder(_rt.Builder, _t.Generic[_Transfor
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.bufferization.empty_tensor_to_alloc_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmptyTensorToAllocTensorOperationBuilder) -> None: ...
@@ -6128,6 +6222,7 @@ class OneShotBufferizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.bufferization.one_shot_bufferize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OneShotBufferizeOperationBuilder) -> None: ...
@@ -6280,6 +6375,7 @@ class CastOperationBuilder(_rt.Builder, _t.Generic[_Output, _Input], spec=_op_ca
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastOperationBuilder) -> None: ...
@@ -6352,6 +6448,7 @@ class CollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Results, _Root, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.collect_matching"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CollectMatchingOperationBuilder) -> None: ...
@@ -6438,6 +6535,7 @@ class EmitParamAsRemarkOperationBuilder(_rt.Builder, _t.Generic[_Param], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.debug.emit_param_as_remark"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmitParamAsRemarkOperationBuilder) -> None: ...
@@ -6518,6 +6616,7 @@ class EmitRemarkAtOperationBuilder(_rt.Builder, _t.Generic[_At, _Message], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.debug.emit_remark_at"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EmitRemarkAtOperationBuilder) -> None: ...
@@ -6591,6 +6690,7 @@ class QueryOperationBuilder(_rt.Builder, _t.Generic[_AssociatedAttr, _Target, _K
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.dlti.query"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: QueryOperationBuilder) -> None: ...
@@ -6673,6 +6773,7 @@ class ForeachOperationBuilder(_rt.Builder, _t.Generic[_Results, _Targets, _Body]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.foreach"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachOperationBuilder) -> None: ...
@@ -6773,6 +6874,7 @@ class ForeachMatchOperationBuilder(_rt.Builder, _t.Generic[_Updated, _ForwardedO
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.foreach_match"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForeachMatchOperationBuilder) -> None: ...
@@ -6904,6 +7006,7 @@ class CastAndCallOperationBuilder(_rt.Builder, _t.Generic[_Result, _InsertionPoi
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.func.cast_and_call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CastAndCallOperationBuilder) -> None: ...
@@ -7028,6 +7131,7 @@ class DeduplicateFuncArgsOperationBuilder(_rt.Builder, _t.Generic[_TransformedMo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.func.deduplicate_func_args"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeduplicateFuncArgsOperationBuilder) -> None: ...
@@ -7123,6 +7227,7 @@ class ReplaceFuncSignatureOperationBuilder(_rt.Builder, _t.Generic[_TransformedM
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.func.replace_func_signature"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceFuncSignatureOperationBuilder) -> None: ...
@@ -7240,6 +7345,7 @@ class GetConsumersOfResultOperationBuilder(_rt.Builder, _t.Generic[_Consumers, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_consumers_of_result"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetConsumersOfResultOperationBuilder) -> None: ...
@@ -7320,6 +7426,7 @@ class GetDefiningOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_defining_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDefiningOperationBuilder) -> None: ...
@@ -7390,6 +7497,7 @@ class GetOperandOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawP
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_operand"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetOperandOperationBuilder) -> None: ...
@@ -7489,6 +7597,7 @@ class GetParentOperationBuilder(_rt.Builder, _t.Generic[_Parent, _Target], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_parent_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetParentOperationBuilder) -> None: ...
@@ -7606,6 +7715,7 @@ class GetProducerOfOperandOperationBuilder(_rt.Builder, _t.Generic[_Producer, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_producer_of_operand"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetProducerOfOperandOperationBuilder) -> None: ...
@@ -7689,6 +7799,7 @@ class GetResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _RawPo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_result"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetResultOperationBuilder) -> None: ...
@@ -7784,6 +7895,7 @@ class GetTypeOperationBuilder(_rt.Builder, _t.Generic[_TypeParam, _Value], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.get_type"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetTypeOperationBuilder) -> None: ...
@@ -7866,6 +7978,7 @@ class MapForallToBlocksOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.gpu.map_forall_to_blocks"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapForallToBlocksOperationBuilder) -> None: ...
@@ -7954,6 +8067,7 @@ class MapNestedForallToThreadsOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.gpu.map_nested_forall_to_threads"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapNestedForallToThreadsOperationBuilder) -> None: ...
@@ -8052,6 +8166,7 @@ class IncludeOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Targ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.include"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IncludeOperationBuilder) -> None: ...
@@ -8165,6 +8280,7 @@ class IRDLCollectMatchingOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Roo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.irdl.collect_matching"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IRDLCollectMatchingOperationBuilder) -> None: ...
@@ -8245,6 +8361,7 @@ class LoopCoalesceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.coalesce"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopCoalesceOperationBuilder) -> None: ...
@@ -8316,6 +8433,7 @@ class ForallToForOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.forall_to_for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallToForOperationBuilder) -> None: ...
@@ -8392,6 +8510,7 @@ class ForallToParallelOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Ta
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.forall_to_parallel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ForallToParallelOperationBuilder) -> None: ...
@@ -8469,6 +8588,7 @@ class LoopFuseSiblingOperationBuilder(_rt.Builder, _t.Generic[_FusedLoop, _Targe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.fuse_sibling"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopFuseSiblingOperationBuilder) -> None: ...
@@ -8548,6 +8668,7 @@ class HoistLoopInvariantSubsetsOperationBuilder(_rt.Builder, _t.Generic[_Target]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.hoist_loop_invariant_subsets"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistLoopInvariantSubsetsOperationBuilder) -> None: ...
@@ -8612,6 +8733,7 @@ class LoopOutlineOperationBuilder(_rt.Builder, _t.Generic[_Function, _Call, _Tar
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.outline"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOutlineOperationBuilder) -> None: ...
@@ -8702,6 +8824,7 @@ class ParallelForToNestedForOpsOperationBuilder(_rt.Builder, _t.Generic[_Transfo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.parallel_for_to_nested_fors"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParallelForToNestedForOpsOperationBuilder) -> None: ...
@@ -8781,6 +8904,7 @@ class LoopPeelOperationBuilder(_rt.Builder, _t.Generic[_PeeledLoop, _RemainderLo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.peel"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPeelOperationBuilder) -> None: ...
@@ -8881,6 +9005,7 @@ class LoopPipelineOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.pipeline"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPipelineOperationBuilder) -> None: ...
@@ -8969,6 +9094,7 @@ class LoopPromoteIfOneIterationOperationBuilder(_rt.Builder, _t.Generic[_Target]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.promote_if_one_iteration"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopPromoteIfOneIterationOperationBuilder) -> None: ...
@@ -9031,6 +9157,7 @@ class LoopUnrollOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.unroll"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopUnrollOperationBuilder) -> None: ...
@@ -9102,6 +9229,7 @@ class LoopUnrollAndJamOperationBuilder(_rt.Builder, _t.Generic[_Target, _Factor]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.loop.unroll_and_jam"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopUnrollAndJamOperationBuilder) -> None: ...
@@ -9172,6 +9300,7 @@ class MatchOperationEmptyOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.operation_empty"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationEmptyOperationBuilder) -> None: ...
@@ -9234,6 +9363,7 @@ class MatchOperationNameOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.operation_name"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationNameOperationBuilder) -> None: ...
@@ -9307,6 +9437,7 @@ class MatchParamCmpIOperationBuilder(_rt.Builder, _t.Generic[_Param, _Reference,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.param.cmpi"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchParamCmpIOperationBuilder) -> None: ...
@@ -9389,6 +9520,7 @@ class MatchStructuredOperationBuilder(_rt.Builder, _t.Generic[_Outputs, _Current
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredOperationBuilder) -> None: ...
@@ -9486,6 +9618,7 @@ class MatchStructuredBodyOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.body"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredBodyOperationBuilder) -> None: ...
@@ -9587,6 +9720,7 @@ class MatchStructuredClassifyContractionDimsOperationBuilder(_rt.Builder, _t.Gen
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.classify_contraction_dims"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredClassifyContractionDimsOperationBuilder) -> None: ...
@@ -9692,6 +9826,7 @@ class MatchStructuredClassifyConvolutionDimsOperationBuilder(_rt.Builder, _t.Gen
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.classify_convolution_dims"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredClassifyConvolutionDimsOperationBuilder) -> None: ...
@@ -9831,6 +9966,7 @@ class MatchStructuredDimOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.dim"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredDimOperationBuilder) -> None: ...
@@ -9947,6 +10083,7 @@ class MatchStructuredElementalBitwidthOperationBuilder(_rt.Builder, _t.Generic[_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.elemental_bitwidth"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredElementalBitwidthOperationBuilder) -> None: ...
@@ -10019,6 +10156,7 @@ class MatchStructuredInitOperationBuilder(_rt.Builder, _t.Generic[_OperandHandle
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.init"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredInitOperationBuilder) -> None: ...
@@ -10140,6 +10278,7 @@ class MatchStructuredInputOperationBuilder(_rt.Builder, _t.Generic[_OperandHandl
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.input"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredInputOperationBuilder) -> None: ...
@@ -10256,6 +10395,7 @@ class MatchStructuredNumInitsOperationBuilder(_rt.Builder, _t.Generic[_Result, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.num_inits"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredNumInitsOperationBuilder) -> None: ...
@@ -10323,6 +10463,7 @@ class MatchStructuredNumInputsOperationBuilder(_rt.Builder, _t.Generic[_Result, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.num_inputs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredNumInputsOperationBuilder) -> None: ...
@@ -10390,6 +10531,7 @@ class MatchStructuredRankOperationBuilder(_rt.Builder, _t.Generic[_Rank, _Operan
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.rank"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredRankOperationBuilder) -> None: ...
@@ -10464,6 +10606,7 @@ class MatchStructuredResultOperationBuilder(_rt.Builder, _t.Generic[_Result, _Op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.result"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredResultOperationBuilder) -> None: ...
@@ -10557,6 +10700,7 @@ class MatchStructuredYieldOperationBuilder(_rt.Builder, _t.Generic[_Handles], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.match.structured.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchStructuredYieldOperationBuilder) -> None: ...
@@ -10620,6 +10764,7 @@ class MemRefAllocaToGlobalOperationBuilder(_rt.Builder, _t.Generic[_GetGlobal, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.memref.alloca_to_global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefAllocaToGlobalOperationBuilder) -> None: ...
@@ -10699,6 +10844,7 @@ class MemRefEraseDeadAllocAndStoresOperationBuilder(_rt.Builder, _t.Generic[_Tar
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.memref.erase_dead_alloc_and_stores"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefEraseDeadAllocAndStoresOperationBuilder) -> None: ...
@@ -10762,6 +10908,7 @@ class MemRefMakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transfo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.memref.make_loop_independent"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefMakeLoopIndependentOperationBuilder) -> None: ...
@@ -10844,6 +10991,7 @@ class MemRefMultiBufferOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.memref.multibuffer"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemRefMultiBufferOperationBuilder) -> None: ...
@@ -10935,6 +11083,7 @@ class MergeHandlesOperationBuilder(_rt.Builder, _t.Generic[_Result, _Handles], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.merge_handles"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MergeHandlesOperationBuilder) -> None: ...
@@ -11015,6 +11164,7 @@ class NamedSequenceOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Fu
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.named_sequence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NamedSequenceOperationBuilder) -> None: ...
@@ -11122,6 +11272,7 @@ class NumAssociationsOperationBuilder(_rt.Builder, _t.Generic[_Num, _Handle], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.num_associations"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NumAssociationsOperationBuilder) -> None: ...
@@ -11194,6 +11345,7 @@ class CreateAsyncGroupsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.nvgpu.create_async_groups"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateAsyncGroupsOperationBuilder) -> None: ...
@@ -11273,6 +11425,7 @@ class PipelineSharedMemoryCopiesOperationBuilder(_rt.Builder, _t.Generic[_Result
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.nvgpu.pipeline_shared_memory_copies"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PipelineSharedMemoryCopiesOperationBuilder) -> None: ...
@@ -11366,6 +11519,7 @@ class RewriteCopyAsTmaOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.nvgpu.rewrite_copy_as_tma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteCopyAsTmaOperationBuilder) -> None: ...
@@ -11427,6 +11581,7 @@ class RewriteMatmulAsMmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Target], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.nvgpu.rewrite_matmul_as_mma_sync"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteMatmulAsMmaSyncOperationBuilder) -> None: ...
@@ -11489,6 +11644,7 @@ class ParamConstantOperationBuilder(_rt.Builder, _t.Generic[_Param, _Value], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.param.constant"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ParamConstantOperationBuilder) -> None: ...
@@ -11561,6 +11717,7 @@ class PDLMatchOperationBuilder(_rt.Builder, _t.Generic[_Matched, _Root, _Pattern
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.pdl_match"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PDLMatchOperationBuilder) -> None: ...
@@ -11644,6 +11801,7 @@ class PrintOperationBuilder(_rt.Builder, spec=_op_print):
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.print"]
 
     def target(self, target: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
         """Optional operand: TransformHandleTypeInterface instance."""
@@ -11740,6 +11898,7 @@ class ReplicateOperationBuilder(_rt.Builder, _t.Generic[_Replicated, _Pattern, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.replicate"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplicateOperationBuilder) -> None: ...
@@ -11825,6 +11984,7 @@ class TakeAssumedBranchOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.scf.take_assumed_branch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TakeAssumedBranchOperationBuilder) -> None: ...
@@ -11897,6 +12057,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target, _OpName],
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.select"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SelectOperationBuilder) -> None: ...
@@ -11976,6 +12137,7 @@ class SequenceOperationBuilder(_rt.Builder, _t.Generic[_Results, _ExtraBindings,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.sequence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SequenceOperationBuilder) -> None: ...
@@ -12081,6 +12243,7 @@ class ConstrainParamsOperationBuilder(_rt.Builder, _t.Generic[_Results, _Params,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.smt.constrain_params"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstrainParamsOperationBuilder) -> None: ...
@@ -12166,6 +12329,7 @@ class MatchSparseInOutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.sparse_tensor.match.sparse_inout"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchSparseInOutOperationBuilder) -> None: ...
@@ -12236,6 +12400,7 @@ class SplitHandleOperationBuilder(_rt.Builder, _t.Generic[_Results, _Handle], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.split_handle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitHandleOperationBuilder) -> None: ...
@@ -12346,6 +12511,7 @@ class BufferizeToAllocationOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.bufferize_to_allocation"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BufferizeToAllocationOperationBuilder) -> None: ...
@@ -12474,6 +12640,7 @@ class ContinuousTileSizesOperationBuilder(_rt.Builder, _t.Generic[_TileSizes, _C
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.continuous_tile_sizes"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContinuousTileSizesOperationBuilder) -> None: ...
@@ -12573,6 +12740,7 @@ class ConvertConv2DToImg2ColOperationBuilder(_rt.Builder, _t.Generic[_Img2colTen
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.convert_conv2d_to_img2col"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertConv2DToImg2ColOperationBuilder) -> None: ...
@@ -12653,6 +12821,7 @@ class ConvertToLoopsOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.convert_to_loops"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertToLoopsOperationBuilder) -> None: ...
@@ -12720,6 +12889,7 @@ class DecomposeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.decompose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeOperationBuilder) -> None: ...
@@ -12791,6 +12961,7 @@ class DecomposeInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.decompose_interface"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeInterfaceOperationBuilder) -> None: ...
@@ -12863,6 +13034,7 @@ class DecomposeWinogradOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.decompose_winograd_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DecomposeWinogradOperationBuilder) -> None: ...
@@ -12933,6 +13105,7 @@ class EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder(_rt.Builder, _t.Gene
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.eliminate_empty_tensors"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EliminateLinalgOpAnchoredEmptyTensorsOperationBuilder) -> None: ...
@@ -12995,6 +13168,7 @@ class FlattenElementwiseLinalgOperationBuilder(_rt.Builder, _t.Generic[_Transfor
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.flatten_elementwise"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlattenElementwiseLinalgOperationBuilder) -> None: ...
@@ -13075,6 +13249,7 @@ class FuseOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Loops, _Target
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.fuse"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuseOperationBuilder) -> None: ...
@@ -13116,11 +13291,11 @@ class FuseOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Loops, _Target
         return self._set("use_forall", use_forall)
 
     def mixed_tile_sizes(self: FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Unset, _TileInterchange], mixed_tile_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _rt.Set, _TileInterchange]:
-        """Sets tile_sizes and static_tile_sizes from one list of integers and values."""
+        """Sets tile_sizes and static_tile_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_tile_sizes", mixed_tile_sizes)
 
     def mixed_tile_interchange(self: FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Unset], mixed_tile_interchange: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> FuseOperationBuilder[_Transformed, _Loops, _Target, _TileSizes, _rt.Set]:
-        """Sets tile_interchange and static_tile_interchange from one list of integers and values."""
+        """Sets tile_interchange and static_tile_interchange, which are required, from one list of integers and values."""
         return self._set("mixed_tile_interchange", mixed_tile_interchange)
 
     def build(self: FuseOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FuseOperation:
@@ -13225,6 +13400,7 @@ class FuseIntoContainingOperationBuilder(_rt.Builder, _t.Generic[_FusedOp, _NewC
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.fuse_into_containing_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuseIntoContainingOperationBuilder) -> None: ...
@@ -13314,6 +13490,7 @@ class GeneralizeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target],
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.generalize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeneralizeOperationBuilder) -> None: ...
@@ -13388,6 +13565,7 @@ class MapCopyToThreadsOperationBuilder(_rt.Builder, _t.Generic[_ForallOp, _Tiled
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.gpu.map_copy_to_threads"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MapCopyToThreadsOperationBuilder) -> None: ...
@@ -13488,6 +13666,7 @@ class HoistPadOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target, _N
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.hoist_pad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistPadOperationBuilder) -> None: ...
@@ -13579,6 +13758,7 @@ class HoistPadBuildPackingLoopNestOperationBuilder(_rt.Builder, _t.Generic[_Pack
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.hoist_pad.build_packing_loop_nest"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistPadBuildPackingLoopNestOperationBuilder) -> None: ...
@@ -13668,6 +13848,7 @@ class HoistRedundantVectorBroadcastsOperationBuilder(_rt.Builder, _t.Generic[_Tr
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.hoist_redundant_vector_broadcasts"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistRedundantVectorBroadcastsOperationBuilder) -> None: ...
@@ -13740,6 +13921,7 @@ class HoistRedundantVectorTransfersOperationBuilder(_rt.Builder, _t.Generic[_Tra
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.hoist_redundant_vector_transfers"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: HoistRedundantVectorTransfersOperationBuilder) -> None: ...
@@ -13820,6 +14002,7 @@ class InsertSliceToCopyOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _T
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.insert_slice_to_copy"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertSliceToCopyOperationBuilder) -> None: ...
@@ -13892,6 +14075,7 @@ class InterchangeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target]
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.interchange"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InterchangeOperationBuilder) -> None: ...
@@ -13973,6 +14157,7 @@ class LinalgCopyToMemrefOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.linalg_copy_to_memref"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LinalgCopyToMemrefOperationBuilder) -> None: ...
@@ -14047,6 +14232,7 @@ class LowerPackOperationBuilder(_rt.Builder, _t.Generic[_PadOp, _ExpandShapeOp, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.lower_pack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LowerPackOperationBuilder) -> None: ...
@@ -14149,6 +14335,7 @@ class LowerUnPackOperationBuilder(_rt.Builder, _t.Generic[_EmptyOp, _TransposeOp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.lower_unpack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LowerUnPackOperationBuilder) -> None: ...
@@ -14261,6 +14448,7 @@ class MatchOperationBuilder(_rt.Builder, _t.Generic[_Results, _Target], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.match"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatchOperationBuilder) -> None: ...
@@ -14382,6 +14570,7 @@ class MultiTileSizesOperationBuilder(_rt.Builder, _t.Generic[_LowSize, _HighSize
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.multitile_sizes"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MultiTileSizesOperationBuilder) -> None: ...
@@ -14501,6 +14690,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _PackedSi
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.pack"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackOperationBuilder) -> None: ...
@@ -14522,7 +14712,7 @@ class PackOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _PackedSi
         return self._set("static_packed_sizes", static_packed_sizes)
 
     def mixed_packed_sizes(self: PackOperationBuilder[_PackedOp, _Target, _rt.Unset], mixed_packed_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> PackOperationBuilder[_PackedOp, _Target, _rt.Set]:
-        """Sets packed_sizes and static_packed_sizes from one list of integers and values."""
+        """Sets packed_sizes and static_packed_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_packed_sizes", mixed_packed_sizes)
 
     def build(self: PackOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PackOperation:
@@ -14602,6 +14792,7 @@ class PackGreedilyOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.pack_greedily"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackGreedilyOperationBuilder) -> None: ...
@@ -14631,7 +14822,7 @@ class PackGreedilyOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _Target, _
         return self._set("matmul_inner_dims_order", matmul_inner_dims_order)
 
     def mixed_matmul_packed_sizes(self: PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Unset], mixed_matmul_packed_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> PackGreedilyOperationBuilder[_PackedOp, _Target, _rt.Set]:
-        """Sets matmul_packed_sizes and static_matmul_packed_sizes from one list of integers and values."""
+        """Sets matmul_packed_sizes and static_matmul_packed_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_matmul_packed_sizes", mixed_matmul_packed_sizes)
 
     def build(self: PackGreedilyOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PackGreedilyOperation:
@@ -14721,6 +14912,7 @@ class PackTransposeOperationBuilder(_rt.Builder, _t.Generic[_PackedOp, _PackOp, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.pack_transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PackTransposeOperationBuilder) -> None: ...
@@ -14848,6 +15040,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.pad"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadOperationBuilder) -> None: ...
@@ -14901,7 +15094,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
         return self._set("use_prescribed_tensor_shapes", use_prescribed_tensor_shapes)
 
     def mixed_pad_to_multiple_of(self: PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Unset], mixed_pad_to_multiple_of: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> PadOperationBuilder[_Padded, _Pad, _Copy, _Target, _rt.Set]:
-        """Sets pad_to_multiple_of and static_pad_to_multiple_of from one list of integers and values."""
+        """Sets pad_to_multiple_of and static_pad_to_multiple_of, which are required, from one list of integers and values."""
         return self._set("mixed_pad_to_multiple_of", mixed_pad_to_multiple_of)
 
     def build(self: PadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PadOperation:
@@ -15023,6 +15216,7 @@ class PadTilingInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.pad_tiling_interface"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PadTilingInterfaceOperationBuilder) -> None: ...
@@ -15056,7 +15250,7 @@ class PadTilingInterfaceOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, 
         return self._set("pad_to_multiple_of", pad_to_multiple_of)
 
     def mixed_padding_sizes(self: PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Unset], mixed_padding_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> PadTilingInterfaceOperationBuilder[_Padded, _Pad, _Target, _rt.Set]:
-        """Sets padding_sizes and static_padding_sizes from one list of integers and values."""
+        """Sets padding_sizes and static_padding_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_padding_sizes", mixed_padding_sizes)
 
     def build(self: PadTilingInterfaceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> PadTilingInterfaceOperation:
@@ -15154,6 +15348,7 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.promote"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteOperationBuilder) -> None: ...
@@ -15300,6 +15495,7 @@ class PromoteTensorOperationBuilder(_rt.Builder, _t.Generic[_Tensor], spec=_op_s
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.promote_tensor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteTensorOperationBuilder) -> None: ...
@@ -15381,6 +15577,7 @@ class ReplaceOperationBuilder(_rt.Builder, _t.Generic[_Replacement, _Target, _Bo
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.replace"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReplaceOperationBuilder) -> None: ...
@@ -15461,6 +15658,7 @@ class RewriteInDestinationPassingStyleOperationBuilder(_rt.Builder, _t.Generic[_
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.rewrite_in_destination_passing_style"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RewriteInDestinationPassingStyleOperationBuilder) -> None: ...
@@ -15532,6 +15730,7 @@ class ScalarizeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Target], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.scalarize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalarizeOperationBuilder) -> None: ...
@@ -15599,6 +15798,7 @@ class SpecializeOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target],
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.specialize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SpecializeOperationBuilder) -> None: ...
@@ -15675,6 +15875,7 @@ class SplitOperationBuilder(_rt.Builder, _t.Generic[_SplitList, _Target, _Dimens
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.split"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitOperationBuilder) -> None: ...
@@ -15790,6 +15991,7 @@ class SplitReductionOperationBuilder(_rt.Builder, _t.Generic[_InitOrAllocOp, _Fi
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.split_reduction"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplitReductionOperationBuilder) -> None: ...
@@ -15938,6 +16140,7 @@ class TileReductionUsingForOperationBuilder(_rt.Builder, _t.Generic[_FillOp, _Sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.tile_reduction_using_for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileReductionUsingForOperationBuilder) -> None: ...
@@ -16061,6 +16264,7 @@ class TileReductionUsingForallOperationBuilder(_rt.Builder, _t.Generic[_FillOp, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.tile_reduction_using_forall"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileReductionUsingForallOperationBuilder) -> None: ...
@@ -16201,6 +16405,7 @@ class TileUsingForOperationBuilder(_rt.Builder, _t.Generic[_TiledLinalgOp, _Loop
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.tile_using_for"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileUsingForOperationBuilder) -> None: ...
@@ -16234,7 +16439,7 @@ class TileUsingForOperationBuilder(_rt.Builder, _t.Generic[_TiledLinalgOp, _Loop
         return self._set("scalable_sizes", scalable_sizes)
 
     def mixed_sizes(self: TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Unset], mixed_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> TileUsingForOperationBuilder[_TiledLinalgOp, _Loops, _Target, _rt.Set]:
-        """Sets dynamic_sizes and static_sizes from one list of integers and values."""
+        """Sets dynamic_sizes and static_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_sizes", mixed_sizes)
 
     def build(self: TileUsingForOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TileUsingForOperation:
@@ -16333,6 +16538,7 @@ class TileUsingForallOperationBuilder(_rt.Builder, _t.Generic[_TiledOp, _ForallO
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.tile_using_forall"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TileUsingForallOperationBuilder) -> None: ...
@@ -16378,11 +16584,11 @@ class TileUsingForallOperationBuilder(_rt.Builder, _t.Generic[_TiledOp, _ForallO
         return self._set("mapping", mapping)
 
     def mixed_num_threads(self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Unset, _TileSizes], mixed_num_threads: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _rt.Set, _TileSizes]:
-        """Sets num_threads and static_num_threads from one list of integers and values."""
+        """Sets num_threads and static_num_threads, which are required, from one list of integers and values."""
         return self._set("mixed_num_threads", mixed_num_threads)
 
     def mixed_tile_sizes(self: TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Unset], mixed_tile_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> TileUsingForallOperationBuilder[_TiledOp, _ForallOp, _Target, _NumThreads, _rt.Set]:
-        """Sets tile_sizes and static_tile_sizes from one list of integers and values."""
+        """Sets tile_sizes and static_tile_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_tile_sizes", mixed_tile_sizes)
 
     def build(self: TileUsingForallOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TileUsingForallOperation:
@@ -16490,6 +16696,7 @@ class TransposeConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Tar
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.transpose_conv2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeConv2DOperationBuilder) -> None: ...
@@ -16562,6 +16769,7 @@ class TransposeMatmulOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Tar
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.transpose_matmul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeMatmulOperationBuilder) -> None: ...
@@ -16648,6 +16856,7 @@ class VectorizeOperationBuilder(_rt.Builder, _t.Generic[_Target, _VectorSizes], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.vectorize"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorizeOperationBuilder) -> None: ...
@@ -16681,7 +16890,7 @@ class VectorizeOperationBuilder(_rt.Builder, _t.Generic[_Target, _VectorSizes], 
         return self._set("scalable_sizes", scalable_sizes)
 
     def mixed_vector_sizes(self: VectorizeOperationBuilder[_Target, _rt.Unset], mixed_vector_sizes: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> VectorizeOperationBuilder[_Target, _rt.Set]:
-        """Sets vector_sizes and static_vector_sizes from one list of integers and values."""
+        """Sets vector_sizes and static_vector_sizes, which are required, from one list of integers and values."""
         return self._set("mixed_vector_sizes", mixed_vector_sizes)
 
     def build(self: VectorizeOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> VectorizeOperation:
@@ -16777,6 +16986,7 @@ class VectorizeChildrenAndApplyPatternsOperationBuilder(_rt.Builder, _t.Generic[
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.vectorize_children_and_apply_patterns"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VectorizeChildrenAndApplyPatternsOperationBuilder) -> None: ...
@@ -16904,6 +17114,7 @@ class WinogradConv2DOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Targ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.structured.winograd_conv2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WinogradConv2DOperationBuilder) -> None: ...
@@ -16985,6 +17196,7 @@ class MakeLoopIndependentOperationBuilder(_rt.Builder, _t.Generic[_Transformed, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.tensor.make_loop_independent"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MakeLoopIndependentOperationBuilder) -> None: ...
@@ -17069,6 +17281,7 @@ class TuneAlternativesOperationBuilder(_rt.Builder, _t.Generic[_Results, _Altern
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.tune.alternatives"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TuneAlternativesOperationBuilder) -> None: ...
@@ -17175,6 +17388,7 @@ class KnobOperationBuilder(_rt.Builder, _t.Generic[_Result, _Name, _Options], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.tune.knob"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: KnobOperationBuilder) -> None: ...
@@ -17258,6 +17472,7 @@ class TypeConversionCastShapeDynamicDimsOperationBuilder(_rt.Builder, spec=_op_t
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.type_conversion.tensor.cast_shape_dynamic_dims"]
 
     def ignore_dynamic_info(self, ignore_dynamic_info: _b.bool | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: unit attribute."""
@@ -17316,6 +17531,7 @@ class VerifyOperationBuilder(_rt.Builder, _t.Generic[_Target], spec=_op_verify):
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.verify"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: VerifyOperationBuilder) -> None: ...
@@ -17378,6 +17594,7 @@ class WithPDLPatternsOperationBuilder(_rt.Builder, _t.Generic[_Body], spec=_op_w
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.with_pdl_patterns"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WithPDLPatternsOperationBuilder) -> None: ...
@@ -17463,6 +17680,7 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Targ
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.convert_layout"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertLayoutOperationBuilder) -> None: ...
@@ -17524,27 +17742,27 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_NewConvertOp, _Targ
         return self._set("static_target_inst_data", static_target_inst_data)
 
     def mixed_input_sg_layout(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Unset, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData], mixed_input_sg_layout: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _rt.Set, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
-        """Sets input_sg_layout and static_input_sg_layout from one list of integers and values."""
+        """Sets input_sg_layout and static_input_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_input_sg_layout", mixed_input_sg_layout)
 
     def mixed_input_sg_data(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Unset, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData], mixed_input_sg_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _rt.Set, _InputInstData, _TargetSgLayout, _TargetSgData, _TargetInstData]:
-        """Sets input_sg_data and static_input_sg_data from one list of integers and values."""
+        """Sets input_sg_data and static_input_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_input_sg_data", mixed_input_sg_data)
 
     def mixed_input_inst_data(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Unset, _TargetSgLayout, _TargetSgData, _TargetInstData], mixed_input_inst_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _rt.Set, _TargetSgLayout, _TargetSgData, _TargetInstData]:
-        """Sets input_inst_data and static_input_inst_data from one list of integers and values."""
+        """Sets input_inst_data and static_input_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_input_inst_data", mixed_input_inst_data)
 
     def mixed_target_sg_layout(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Unset, _TargetSgData, _TargetInstData], mixed_target_sg_layout: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _rt.Set, _TargetSgData, _TargetInstData]:
-        """Sets target_sg_layout and static_target_sg_layout from one list of integers and values."""
+        """Sets target_sg_layout and static_target_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_target_sg_layout", mixed_target_sg_layout)
 
     def mixed_target_sg_data(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Unset, _TargetInstData], mixed_target_sg_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _rt.Set, _TargetInstData]:
-        """Sets target_sg_data and static_target_sg_data from one list of integers and values."""
+        """Sets target_sg_data and static_target_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_target_sg_data", mixed_target_sg_data)
 
     def mixed_target_inst_data(self: ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Unset], mixed_target_inst_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> ConvertLayoutOperationBuilder[_NewConvertOp, _Target, _InputSgLayout, _InputSgData, _InputInstData, _TargetSgLayout, _TargetSgData, _rt.Set]:
-        """Sets target_inst_data and static_target_inst_data from one list of integers and values."""
+        """Sets target_inst_data and static_target_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_target_inst_data", mixed_target_inst_data)
 
     def build(self: ConvertLayoutOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ConvertLayoutOperation:
@@ -17685,6 +17903,7 @@ class GetDescOperationBuilder(_rt.Builder, _t.Generic[_DescHandle, _Target], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.get_desc_op"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GetDescOperationBuilder) -> None: ...
@@ -17759,6 +17978,7 @@ class InsertPrefetchOperationBuilder(_rt.Builder, _t.Generic[_DescOp, _Target], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.insert_prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertPrefetchOperationBuilder) -> None: ...
@@ -17857,6 +18077,7 @@ class SetDescLayoutOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Targe
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.set_desc_layout"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetDescLayoutOperationBuilder) -> None: ...
@@ -17898,15 +18119,15 @@ class SetDescLayoutOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Targe
         return self._set("slice_dims", slice_dims)
 
     def mixed_sg_layout(self: SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Unset, _SgData, _InstData], mixed_sg_layout: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _rt.Set, _SgData, _InstData]:
-        """Sets sg_layout and static_sg_layout from one list of integers and values."""
+        """Sets sg_layout and static_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_sg_layout", mixed_sg_layout)
 
     def mixed_sg_data(self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Unset, _InstData], mixed_sg_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _rt.Set, _InstData]:
-        """Sets sg_data and static_sg_data from one list of integers and values."""
+        """Sets sg_data and static_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_sg_data", mixed_sg_data)
 
     def mixed_inst_data(self: SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Unset], mixed_inst_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetDescLayoutOperationBuilder[_Transformed, _Target, _SgLayout, _SgData, _rt.Set]:
-        """Sets inst_data and static_inst_data from one list of integers and values."""
+        """Sets inst_data and static_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_inst_data", mixed_inst_data)
 
     def build(self: SetDescLayoutOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SetDescLayoutOperation:
@@ -18015,6 +18236,7 @@ class SetGPULaunchThreadsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Thre
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.set_gpu_launch_threads"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetGPULaunchThreadsOperationBuilder) -> None: ...
@@ -18032,7 +18254,7 @@ class SetGPULaunchThreadsOperationBuilder(_rt.Builder, _t.Generic[_Target, _Thre
         return self._set("static_threads", static_threads)
 
     def mixed_threads(self: SetGPULaunchThreadsOperationBuilder[_Target, _rt.Unset], mixed_threads: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetGPULaunchThreadsOperationBuilder[_Target, _rt.Set]:
-        """Sets threads and static_threads from one list of integers and values."""
+        """Sets threads and static_threads, which are required, from one list of integers and values."""
         return self._set("mixed_threads", mixed_threads)
 
     def build(self: SetGPULaunchThreadsOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SetGPULaunchThreadsOperation:
@@ -18112,6 +18334,7 @@ class SetOpLayoutAttrOperationBuilder(_rt.Builder, _t.Generic[_Target, _SgLayout
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.xegpu.set_op_layout_attr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SetOpLayoutAttrOperationBuilder) -> None: ...
@@ -18157,15 +18380,15 @@ class SetOpLayoutAttrOperationBuilder(_rt.Builder, _t.Generic[_Target, _SgLayout
         return self._set("result", result)
 
     def mixed_sg_layout(self: SetOpLayoutAttrOperationBuilder[_Target, _rt.Unset, _SgData, _InstData], mixed_sg_layout: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetOpLayoutAttrOperationBuilder[_Target, _rt.Set, _SgData, _InstData]:
-        """Sets sg_layout and static_sg_layout from one list of integers and values."""
+        """Sets sg_layout and static_sg_layout, which are required, from one list of integers and values."""
         return self._set("mixed_sg_layout", mixed_sg_layout)
 
     def mixed_sg_data(self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Unset, _InstData], mixed_sg_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _rt.Set, _InstData]:
-        """Sets sg_data and static_sg_data from one list of integers and values."""
+        """Sets sg_data and static_sg_data, which are required, from one list of integers and values."""
         return self._set("mixed_sg_data", mixed_sg_data)
 
     def mixed_inst_data(self: SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Unset], mixed_inst_data: _t.Sequence[_b.int | _rt.Operand[_rt.OtherKind]]) -> SetOpLayoutAttrOperationBuilder[_Target, _SgLayout, _SgData, _rt.Set]:
-        """Sets inst_data and static_inst_data from one list of integers and values."""
+        """Sets inst_data and static_inst_data, which are required, from one list of integers and values."""
         return self._set("mixed_inst_data", mixed_inst_data)
 
     def build(self: SetOpLayoutAttrOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SetOpLayoutAttrOperation:
@@ -18275,6 +18498,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
     """
 
     __slots__ = ()
+    _op: _t.Literal["transform.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `ub` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -42,6 +42,7 @@ class PoisonOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_poison):
     """
 
     __slots__ = ()
+    _op: _t.Literal["ub.poison"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PoisonOperationBuilder) -> None: ...
@@ -108,6 +109,7 @@ class UnreachableOperationBuilder(_rt.Builder, spec=_op_unreachable):
     """
 
     __slots__ = ()
+    _op: _t.Literal["ub.unreachable"]
 
     def build(self, *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnreachableOperation:
         """Insert and verify the op."""

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `vcix` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -50,6 +50,7 @@ class BinaryImmOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Opcode, _Im
     """
 
     __slots__ = ()
+    _op: _t.Literal["vcix.v.iv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryImmOperationBuilder) -> None: ...
@@ -58,7 +59,7 @@ class BinaryImmOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Opcode, _Im
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def vs2(self: BinaryImmOperationBuilder[_Res, _rt.Unset, _Opcode, _Imm], vs2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> BinaryImmOperationBuilder[_Res, _rt.Set, _Opcode, _Imm]:
+    def vs2(self: BinaryImmOperationBuilder[_Res, _rt.Unset, _Opcode, _Imm], vs2: _rt.Operand[_rt.VectorKind]) -> BinaryImmOperationBuilder[_Res, _rt.Set, _Opcode, _Imm]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vs2", vs2)
 
@@ -117,7 +118,7 @@ class BinaryImmOperation(_rt.ValueView, spec=_op_v_iv):
 
 
 def v_iv(
-    vs2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
+    vs2: _rt.Operand[_rt.VectorKind],
     opcode: _rt.AnyAttribute,
     imm: _rt.AnyAttribute,
     res: _ir.Type,
@@ -150,6 +151,7 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Op, _Opcode], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["vcix.v.sv"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BinaryOperationBuilder) -> None: ...
@@ -158,11 +160,11 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Res, _Vs2, _Op, _Opcode], 
         """Required result: LLVM dialect-compatible vector type."""
         return self._set("res", res)
 
-    def vs2(self: BinaryOperationBuilder[_Res, _rt.Unset, _Op, _Opcode], vs2: _rt.Operand[_rt.VectorKind | _rt.OtherKind]) -> BinaryOperationBuilder[_Res, _rt.Set, _Op, _Opcode]:
+    def vs2(self: BinaryOperationBuilder[_Res, _rt.Unset, _Op, _Opcode], vs2: _rt.Operand[_rt.VectorKind]) -> BinaryOperationBuilder[_Res, _rt.Set, _Op, _Opcode]:
         """Required operand: LLVM dialect-compatible vector type."""
         return self._set("vs2", vs2)
 
-    def op(self: BinaryOperationBuilder[_Res, _Vs2, _rt.Unset, _Opcode], op: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> BinaryOperationBuilder[_Res, _Vs2, _rt.Set, _Opcode]:
+    def op(self: BinaryOperationBuilder[_Res, _Vs2, _rt.Unset, _Opcode], op: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind]) -> BinaryOperationBuilder[_Res, _Vs2, _rt.Set, _Opcode]:
         """Required operand: LLVM dialect-compatible vector type or 64-bit signless integer or 32-bit signless integer or 16-bit float or 32-bit float or 64-bit float."""
         return self._set("op", op)
 
@@ -217,8 +219,8 @@ class BinaryOperation(_rt.ValueView, spec=_op_v_sv):
 
 
 def v_sv(
-    vs2: _rt.Operand[_rt.VectorKind | _rt.OtherKind],
-    op: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    vs2: _rt.Operand[_rt.VectorKind],
+    op: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     opcode: _rt.AnyAttribute,
     res: _ir.Type,
     *,

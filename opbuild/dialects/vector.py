@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `vector` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -11,6 +11,7 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import FastMathFlags as FastMathFlags
+import opbuild.rules.vector as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -160,7 +161,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Acc = _te.TypeVar("_Acc", covariant=True, default=_rt.Unset[_t.Literal["acc"]])
 _Aggregate = _te.TypeVar("_Aggregate", covariant=True, default=_rt.Unset[_t.Literal["aggregate"]])
@@ -289,6 +290,7 @@ class BitCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.bitcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BitCastOperationBuilder) -> None: ...
@@ -356,6 +358,7 @@ class BroadcastOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Source], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.broadcast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BroadcastOperationBuilder) -> None: ...
@@ -430,6 +433,7 @@ class CompressStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Ma
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.compressstore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CompressStoreOperationBuilder) -> None: ...
@@ -529,6 +533,7 @@ class ConstantMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _MaskDimSize
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.constant_mask"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstantMaskOperationBuilder) -> None: ...
@@ -587,8 +592,8 @@ _op_contract = _rt.Spec(
     _rt.OperandField("lhs", _is_vector_of_any_type_values_2),
     _rt.OperandField("rhs", _is_vector_of_any_type_values_2),
     _rt.OperandField("acc", _is_any_type),
-    _rt.AttributeField("indexing_maps", ("array", ("any",))),
-    _rt.AttributeField("iterator_types", ("array", ("enum", IteratorType, "#vector.iterator_type<{keyword}>"))),
+    _rt.AttributeField("indexing_maps", ("array", ("affine_map",))),
+    _rt.AttributeField("iterator_types", ("array", ("enum", IteratorType, "#vector.iterator_type<{keyword}>", "keywords"))),
     _rt.AttributeField("kind", ("enum", CombiningKind, "#vector.kind<{keyword}>"), "defaulted"),
     traits="custom_verifier pure",
 )
@@ -601,6 +606,7 @@ class ContractionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.contract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ContractionOperationBuilder) -> None: ...
@@ -621,17 +627,21 @@ class ContractionOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs, _
         """Required operand: any type."""
         return self._set("acc", acc)
 
-    def indexing_maps(self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Unset, _IteratorTypes], indexing_maps: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Set, _IteratorTypes]:
+    def indexing_maps(self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Unset, _IteratorTypes], indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _rt.Set, _IteratorTypes]:
         """Required attribute: array attribute."""
         return self._set("indexing_maps", indexing_maps)
 
-    def iterator_types(self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Unset], iterator_types: _t.Sequence[IteratorType | _ir.Attribute] | _ir.Attribute) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Set]:
+    def iterator_types(self: ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Unset], iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ir.Attribute] | _ir.Attribute) -> ContractionOperationBuilder[_Result, _Lhs, _Rhs, _Acc, _IndexingMaps, _rt.Set]:
         """Required attribute: Iterator type should be an enum.."""
         return self._set("iterator_types", iterator_types)
 
     def kind(self, kind: CombiningKind | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
+
+    def infer_result(self: ContractionOperationBuilder[_rt.Unset, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes]) -> ContractionOperationBuilder[_rt.Set, _Lhs, _Rhs, _Acc, _IndexingMaps, _IteratorTypes]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ContractionOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ContractionOperation:
         """Insert and verify the op."""
@@ -667,7 +677,7 @@ class ContractionOperation(_rt.ValueView, spec=_op_contract):
         return self._get("acc")
 
     @_b.property
-    def indexing_maps(self) -> _b.list[_ir.Attribute]:
+    def indexing_maps(self) -> _b.list[_ir.AffineMap]:
         return self._get("indexing_maps")
 
     @_b.property
@@ -683,9 +693,9 @@ def contract(
     lhs: _rt.Operand[_rt.VectorKind],
     rhs: _rt.Operand[_rt.VectorKind],
     acc: _rt.Operand,
-    indexing_maps: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
-    iterator_types: _t.Sequence[IteratorType | _ir.Attribute] | _ir.Attribute,
-    result: _ir.Type,
+    indexing_maps: _t.Sequence[_rt.AffineMapLike] | _ir.Attribute,
+    iterator_types: _t.Sequence[IteratorType | _t.Literal["parallel", "reduction"] | _ir.Attribute] | _ir.Attribute,
+    result: _ir.Type | None = None,
     *,
     kind: CombiningKind | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -713,6 +723,7 @@ class CreateMaskOperationBuilder(_rt.Builder, _t.Generic[_Result, _Operands], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.create_mask"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateMaskOperationBuilder) -> None: ...
@@ -782,6 +793,7 @@ class DeinterleaveOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_de
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.deinterleave"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DeinterleaveOperationBuilder) -> None: ...
@@ -866,6 +878,7 @@ class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.expandload"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExpandLoadOperationBuilder) -> None: ...
@@ -893,6 +906,10 @@ class ExpandLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
+
+    def infer_result(self: ExpandLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru]) -> ExpandLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ExpandLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExpandLoadOperation:
         """Insert and verify the op."""
@@ -941,7 +958,7 @@ def expandload(
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     mask: _rt.Operand[_rt.VectorKind],
     pass_thru: _rt.Operand[_rt.VectorKind],
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -972,6 +989,7 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Source, _DynamicPosition,
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractOperationBuilder) -> None: ...
@@ -993,7 +1011,7 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Source, _DynamicPosition,
         return self._set("static_position", static_position)
 
     def mixed_position(self: ExtractOperationBuilder[_Source, _rt.Unset, _rt.Unset], mixed_position: _t.Sequence[_rt.Size]) -> ExtractOperationBuilder[_Source, _rt.Set, _rt.Set]:
-        """Sets dynamic_position and static_position from one list of integers and values."""
+        """Sets dynamic_position and static_position, which are required, from one list of integers and values."""
         return self._set("mixed_position", mixed_position)
 
     def build(self: ExtractOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExtractOperation:
@@ -1067,6 +1085,7 @@ class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Sour
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.extract_strided_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractStridedSliceOperationBuilder) -> None: ...
@@ -1090,6 +1109,10 @@ class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Sour
     def strides(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset], strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("strides", strides)
+
+    def infer_result(self: ExtractStridedSliceOperationBuilder[_rt.Unset, _Source, _Offsets, _Sizes, _Strides]) -> ExtractStridedSliceOperationBuilder[_rt.Set, _Source, _Offsets, _Sizes, _Strides]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ExtractStridedSliceOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ExtractStridedSliceOperation:
         """Insert and verify the op."""
@@ -1134,7 +1157,7 @@ def extract_strided_slice(
     offsets: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
     sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
     strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1163,6 +1186,7 @@ class ExtractElementOperationBuilder(_rt.Builder, _t.Generic[_Vector], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.extractelement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtractElementOperationBuilder) -> None: ...
@@ -1242,6 +1266,7 @@ class FlatTransposeOperationBuilder(_rt.Builder, _t.Generic[_Res, _Matrix, _Rows
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.flat_transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FlatTransposeOperationBuilder) -> None: ...
@@ -1334,6 +1359,7 @@ class FMAOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Acc], spec=_op_fm
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.fma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FMAOperationBuilder) -> None: ...
@@ -1419,6 +1445,7 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Elements], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.from_elements"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FromElementsOperationBuilder) -> None: ...
@@ -1430,6 +1457,10 @@ class FromElementsOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Elements], sp
     def elements(self: FromElementsOperationBuilder[_Dest, _rt.Unset], elements: _t.Sequence[_rt.Operand]) -> FromElementsOperationBuilder[_Dest, _rt.Set]:
         """Required operand: a list, each any type."""
         return self._set("elements", elements)
+
+    def infer_result(self: FromElementsOperationBuilder[_rt.Unset, _Elements]) -> FromElementsOperationBuilder[_rt.Set, _Elements]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: FromElementsOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> FromElementsOperation:
         """Insert and verify the op."""
@@ -1463,7 +1494,7 @@ class FromElementsOperation(_rt.ValueView[_rt.VectorKind], spec=_op_from_element
 
 def from_elements(
     elements: _t.Sequence[_rt.Operand],
-    dest: _ir.Type,
+    dest: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -1496,6 +1527,7 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.gather"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GatherOperationBuilder) -> None: ...
@@ -1527,6 +1559,10 @@ class GatherOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Offsets, _
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
+
+    def infer_result(self: GatherOperationBuilder[_rt.Unset, _Base, _Offsets, _Indices, _Mask, _PassThru]) -> GatherOperationBuilder[_rt.Set, _Base, _Offsets, _Indices, _Mask, _PassThru]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: GatherOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> GatherOperation:
         """Insert and verify the op."""
@@ -1580,7 +1616,7 @@ def gather(
     indices: _rt.Operand[_rt.VectorKind],
     mask: _rt.Operand[_rt.VectorKind],
     pass_thru: _rt.Operand[_rt.VectorKind],
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -1613,6 +1649,7 @@ class InsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Dyna
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.insert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertOperationBuilder) -> None: ...
@@ -1638,7 +1675,7 @@ class InsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Dest, _Dyna
         return self._set("static_position", static_position)
 
     def mixed_position(self: InsertOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _rt.Unset], mixed_position: _t.Sequence[_rt.Size]) -> InsertOperationBuilder[_ValueToStore, _Dest, _rt.Set, _rt.Set]:
-        """Sets dynamic_position and static_position from one list of integers and values."""
+        """Sets dynamic_position and static_position, which are required, from one list of integers and values."""
         return self._set("mixed_position", mixed_position)
 
     def build(self: InsertOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> InsertOperation:
@@ -1718,6 +1755,7 @@ class InsertStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.insert_strided_slice"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertStridedSliceOperationBuilder) -> None: ...
@@ -1816,6 +1854,7 @@ class InsertElementOperationBuilder(_rt.Builder, _t.Generic[_Source, _Dest], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.insertelement"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InsertElementOperationBuilder) -> None: ...
@@ -1903,6 +1942,7 @@ class InterleaveOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_i
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.interleave"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InterleaveOperationBuilder) -> None: ...
@@ -1982,6 +2022,7 @@ class LoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indices], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadOperationBuilder) -> None: ...
@@ -2078,6 +2119,7 @@ class MaskOperationBuilder(_rt.Builder, _t.Generic[_Results, _Mask, _MaskRegion]
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.mask"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskOperationBuilder) -> None: ...
@@ -2097,6 +2139,10 @@ class MaskOperationBuilder(_rt.Builder, _t.Generic[_Results, _Mask, _MaskRegion]
     def mask_region(self: MaskOperationBuilder[_Results, _Mask, _rt.Unset], mask_region: _rt.Body) -> MaskOperationBuilder[_Results, _Mask, _rt.Set]:
         """Required region: a function of the block arguments that returns the operands of `vector.yield`, or an `opbuild.Region`."""
         return self._set("mask_region", mask_region)
+
+    def infer_result(self: MaskOperationBuilder[_rt.Unset, _Mask, _MaskRegion]) -> MaskOperationBuilder[_rt.Set, _Mask, _MaskRegion]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: MaskOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaskOperation:
         """Insert and verify the op."""
@@ -2143,9 +2189,9 @@ class MaskOperation(_rt.View, spec=_op_mask):
 
 def mask(
     mask: _rt.Operand[_rt.VectorKind],
-    results: _t.Sequence[_ir.Type],
     *,
     mask_region: _rt.Body,
+    results: _t.Sequence[_ir.Type] | None = None,
     passthru: _rt.Operand | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -2176,6 +2222,7 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.maskedload"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedLoadOperationBuilder) -> None: ...
@@ -2203,6 +2250,10 @@ class MaskedLoadOperationBuilder(_rt.Builder, _t.Generic[_Result, _Base, _Indice
     def alignment(self, alignment: _b.int | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit signless integer attribute whose value is positive and whose value is a power of two > 0."""
         return self._set("alignment", alignment)
+
+    def infer_result(self: MaskedLoadOperationBuilder[_rt.Unset, _Base, _Indices, _Mask, _PassThru]) -> MaskedLoadOperationBuilder[_rt.Set, _Base, _Indices, _Mask, _PassThru]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: MaskedLoadOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaskedLoadOperation:
         """Insert and verify the op."""
@@ -2251,7 +2302,7 @@ def maskedload(
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     mask: _rt.Operand[_rt.VectorKind],
     pass_thru: _rt.Operand[_rt.VectorKind],
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     alignment: _b.int | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -2282,6 +2333,7 @@ class MaskedStoreOperationBuilder(_rt.Builder, _t.Generic[_Base, _Indices, _Mask
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.maskedstore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskedStoreOperationBuilder) -> None: ...
@@ -2385,6 +2437,7 @@ class MatmulOperationBuilder(_rt.Builder, _t.Generic[_Res, _Lhs, _Rhs, _LhsRows,
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.matrix_multiply"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MatmulOperationBuilder) -> None: ...
@@ -2497,6 +2550,7 @@ class MultiDimReductionOperationBuilder(_rt.Builder, _t.Generic[_Source, _Acc, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.multi_reduction"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MultiDimReductionOperationBuilder) -> None: ...
@@ -2598,6 +2652,7 @@ class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs],
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.outerproduct"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OuterProductOperationBuilder) -> None: ...
@@ -2621,6 +2676,10 @@ class OuterProductOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs],
     def kind(self, kind: CombiningKind | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: Kind of combining function for contractions and reductions."""
         return self._set("kind", kind)
+
+    def infer_result(self: OuterProductOperationBuilder[_rt.Unset, _Lhs, _Rhs]) -> OuterProductOperationBuilder[_rt.Set, _Lhs, _Rhs]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: OuterProductOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> OuterProductOperation:
         """Insert and verify the op."""
@@ -2663,7 +2722,7 @@ class OuterProductOperation(_rt.ValueView[_rt.VectorKind], spec=_op_outerproduct
 def outerproduct(
     lhs: _rt.Operand[_rt.VectorKind],
     rhs: _rt.Operand,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     acc: _rt.Operand[_rt.VectorKind] | None = None,
     kind: CombiningKind | _ir.Attribute | None = None,
@@ -2693,6 +2752,7 @@ class PrintOperationBuilder(_rt.Builder, spec=_op_print):
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.print"]
 
     def source(self, source: _rt.Operand[_rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.FloatKind] | None) -> _t.Self:
         """Optional operand: a type that the op accepts."""
@@ -2741,8 +2801,8 @@ class PrintOperation(_rt.View, spec=_op_print):
 
 
 def print(
-    *,
     source: _rt.Operand[_rt.VectorKind | _rt.IndexKind | _rt.IntegerKind | _rt.FloatKind] | None = None,
+    *,
     punctuation: PrintPunctuation | _ir.Attribute | None = None,
     string_literal: _b.str | _b.bytes | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -2773,6 +2833,7 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Vector, _Kind_],
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.reduction"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReductionOperationBuilder) -> None: ...
@@ -2796,6 +2857,10 @@ class ReductionOperationBuilder(_rt.Builder, _t.Generic[_Dest, _Vector, _Kind_],
     def fastmath(self, fastmath: FastMathFlags | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: Floating point fast math flags."""
         return self._set("fastmath", fastmath)
+
+    def infer_result(self: ReductionOperationBuilder[_rt.Unset, _Vector, _Kind_]) -> ReductionOperationBuilder[_rt.Set, _Vector, _Kind_]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: ReductionOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReductionOperation:
         """Insert and verify the op."""
@@ -2842,7 +2907,7 @@ class ReductionOperation(_rt.ValueView, spec=_op_reduction):
 def reduction(
     vector: _rt.Operand[_rt.VectorKind],
     kind: CombiningKind | _ir.Attribute,
-    dest: _ir.Type,
+    dest: _ir.Type | None = None,
     *,
     acc: _rt.Operand | None = None,
     fastmath: FastMathFlags | _ir.Attribute | None = None,
@@ -2875,6 +2940,7 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _InputSh
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.reshape"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReshapeOperationBuilder) -> None: ...
@@ -2970,6 +3036,7 @@ class ScalableExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.scalable.extract"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableExtractOperationBuilder) -> None: ...
@@ -3049,6 +3116,7 @@ class ScalableInsertOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Des
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.scalable.insert"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScalableInsertOperationBuilder) -> None: ...
@@ -3140,6 +3208,7 @@ class ScanOperationBuilder(_rt.Builder, _t.Generic[_Source, _InitialValue, _Kind
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.scan"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScanOperationBuilder) -> None: ...
@@ -3262,6 +3331,7 @@ class ScatterOperationBuilder(_rt.Builder, _t.Generic[_Base, _Offsets, _Indices,
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.scatter"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ScatterOperationBuilder) -> None: ...
@@ -3378,6 +3448,7 @@ class ShapeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.shape_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShapeCastOperationBuilder) -> None: ...
@@ -3448,6 +3519,7 @@ class ShuffleOperationBuilder(_rt.Builder, _t.Generic[_V1, _V2, _Mask], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.shuffle"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShuffleOperationBuilder) -> None: ...
@@ -3538,6 +3610,7 @@ class SplatOperationBuilder(_rt.Builder, _t.Generic[_Aggregate, _Input], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.splat"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SplatOperationBuilder) -> None: ...
@@ -3608,6 +3681,7 @@ class StepOperationBuilder(_rt.Builder, _t.Generic[_Result], spec=_op_step):
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.step"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StepOperationBuilder) -> None: ...
@@ -3669,6 +3743,7 @@ class StoreOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base, _Indic
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreOperationBuilder) -> None: ...
@@ -3768,6 +3843,7 @@ class ToElementsOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_to_e
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.to_elements"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ToElementsOperationBuilder) -> None: ...
@@ -3849,6 +3925,7 @@ class TransferReadOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Base, _Indi
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.transfer_read"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransferReadOperationBuilder) -> None: ...
@@ -3857,7 +3934,7 @@ class TransferReadOperationBuilder(_rt.Builder, _t.Generic[_Vector, _Base, _Indi
         """Required result: vector of any type values."""
         return self._set("vector", vector)
 
-    def base(self: TransferReadOperationBuilder[_Vector, _rt.Unset, _Indices, _Padding, _PermutationMap, _InBounds], base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> TransferReadOperationBuilder[_Vector, _rt.Set, _Indices, _Padding, _PermutationMap, _InBounds]:
+    def base(self: TransferReadOperationBuilder[_Vector, _rt.Unset, _Indices, _Padding, _PermutationMap, _InBounds], base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> TransferReadOperationBuilder[_Vector, _rt.Set, _Indices, _Padding, _PermutationMap, _InBounds]:
         """Required operand: shaped of any type values."""
         return self._set("base", base)
 
@@ -3932,12 +4009,12 @@ class TransferReadOperation(_rt.ValueView[_rt.VectorKind], spec=_op_transfer_rea
 
 
 def transfer_read(
-    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
+    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     padding: _rt.Operand,
-    permutation_map: _rt.AffineMapLike,
-    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute,
     vector: _ir.Type,
+    permutation_map: _rt.AffineMapLike | None = None,
+    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     *,
     mask: _rt.Operand[_rt.VectorKind] | None = None,
     loc: _ir.Location | None = None,
@@ -3970,6 +4047,7 @@ class TransferWriteOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.transfer_write"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransferWriteOperationBuilder) -> None: ...
@@ -3982,7 +4060,7 @@ class TransferWriteOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, _Base
         """Required operand: vector of any type values."""
         return self._set("value_to_store", value_to_store)
 
-    def base(self: TransferWriteOperationBuilder[_ValueToStore, _rt.Unset, _Indices, _PermutationMap, _InBounds], base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind]) -> TransferWriteOperationBuilder[_ValueToStore, _rt.Set, _Indices, _PermutationMap, _InBounds]:
+    def base(self: TransferWriteOperationBuilder[_ValueToStore, _rt.Unset, _Indices, _PermutationMap, _InBounds], base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> TransferWriteOperationBuilder[_ValueToStore, _rt.Set, _Indices, _PermutationMap, _InBounds]:
         """Required operand: shaped of any type values."""
         return self._set("base", base)
 
@@ -4054,10 +4132,10 @@ class TransferWriteOperation(_rt.View, spec=_op_transfer_write):
 
 def transfer_write(
     value_to_store: _rt.Operand[_rt.VectorKind],
-    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind | _rt.OtherKind],
+    base: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind],
     indices: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    permutation_map: _rt.AffineMapLike,
-    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute,
+    permutation_map: _rt.AffineMapLike | None = None,
+    in_bounds: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     *,
     mask: _rt.Operand[_rt.VectorKind] | None = None,
     result: _ir.Type | None = None,
@@ -4087,6 +4165,7 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _Permu
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.transpose"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TransposeOperationBuilder) -> None: ...
@@ -4102,6 +4181,10 @@ class TransposeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _Permu
     def permutation(self: TransposeOperationBuilder[_Result, _Vector, _rt.Unset], permutation: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute) -> TransposeOperationBuilder[_Result, _Vector, _rt.Set]:
         """Required attribute: i64 dense array attribute."""
         return self._set("permutation", permutation)
+
+    def infer_result(self: TransposeOperationBuilder[_rt.Unset, _Vector, _Permutation]) -> TransposeOperationBuilder[_rt.Set, _Vector, _Permutation]:
+        """Work out the result types from the other fields, at `build()`."""
+        return self._infer_result()
 
     def build(self: TransposeOperationBuilder[_rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TransposeOperation:
         """Insert and verify the op."""
@@ -4136,7 +4219,7 @@ class TransposeOperation(_rt.ValueView[_rt.VectorKind], spec=_op_transpose):
 def transpose(
     vector: _rt.Operand[_rt.VectorKind],
     permutation: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute,
-    result: _ir.Type,
+    result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -4163,6 +4246,7 @@ class TypeCastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Memref], spec=_
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.type_cast"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TypeCastOperationBuilder) -> None: ...
@@ -4229,6 +4313,7 @@ class VectorScaleOperationBuilder(_rt.Builder, spec=_op_vscale):
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.vscale"]
 
     def res(self, res: _ir.Type | None) -> _t.Self:
         """Inferred result: index."""
@@ -4292,6 +4377,7 @@ class WarpExecuteOnLane0OperationBuilder(_rt.Builder, _t.Generic[_Results, _Lane
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.warp_execute_on_lane_0"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WarpExecuteOnLane0OperationBuilder) -> None: ...
@@ -4394,6 +4480,7 @@ class YieldOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_yield_)
     """
 
     __slots__ = ()
+    _op: _t.Literal["vector.yield"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: YieldOperationBuilder) -> None: ...
@@ -4429,7 +4516,7 @@ class YieldOperation(_rt.View, spec=_op_yield_):
 
 
 def yield_(
-    operands: _t.Sequence[_rt.Operand],
+    operands: _t.Sequence[_rt.Operand] = (),
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,

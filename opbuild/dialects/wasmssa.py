@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `wasmssa` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -236,7 +236,7 @@ __all__ = [
 ]
 
 
-_Kind = _t.TypeVar("_Kind", bound=_ir.Type)
+_Kind = _te.TypeVar("_Kind", bound=_ir.Type, default=_t.Any)
 _Kind_co = _te.TypeVar("_Kind_co", bound=_ir.Type, covariant=True, default=_t.Any)
 _Bits = _te.TypeVar("_Bits", covariant=True, default=_rt.Unset[_t.Literal["bits"]])
 _BitsToTake = _te.TypeVar("_BitsToTake", covariant=True, default=_rt.Unset[_t.Literal["bits_to_take"]])
@@ -254,7 +254,7 @@ _ImportName = _te.TypeVar("_ImportName", covariant=True, default=_rt.Unset[_t.Li
 _Initializer = _te.TypeVar("_Initializer", covariant=True, default=_rt.Unset[_t.Literal["initializer"]])
 _Input = _te.TypeVar("_Input", covariant=True, default=_rt.Unset[_t.Literal["input"]])
 _Inputs = _te.TypeVar("_Inputs", covariant=True, default=_rt.Unset[_t.Literal["inputs"]])
-_IntegerOrFloatKind = _t.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind)
+_IntegerOrFloatKind = _te.TypeVar("_IntegerOrFloatKind", bound=_rt.IntegerKind | _rt.FloatKind, default=_t.Any)
 _Lhs = _te.TypeVar("_Lhs", covariant=True, default=_rt.Unset[_t.Literal["lhs"]])
 _Limits = _te.TypeVar("_Limits", covariant=True, default=_rt.Unset[_t.Literal["limits"]])
 _LocalVar = _te.TypeVar("_LocalVar", covariant=True, default=_rt.Unset[_t.Literal["local_var"]])
@@ -299,6 +299,7 @@ class AbsOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_abs):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.abs"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AbsOperationBuilder) -> None: ...
@@ -369,6 +370,7 @@ class AddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_add):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.add"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AddOperationBuilder) -> None: ...
@@ -448,6 +450,7 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_and_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.and"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AndOperationBuilder) -> None: ...
@@ -526,11 +529,12 @@ class BlockOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.block"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockOperationBuilder) -> None: ...
 
-    def inputs(self: BlockOperationBuilder[_rt.Unset, _Body, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BlockOperationBuilder[_rt.Set, _Body, _Target]:
+    def inputs(self: BlockOperationBuilder[_rt.Unset, _Body, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> BlockOperationBuilder[_rt.Set, _Body, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("inputs", inputs)
 
@@ -577,7 +581,7 @@ class BlockOperation(_rt.View, spec=_op_block):
 
 
 def block(
-    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     *,
     body: _rt.Body,
     target: _ir.Block,
@@ -606,11 +610,12 @@ class BlockReturnOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_blo
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.block_return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockReturnOperationBuilder) -> None: ...
 
-    def inputs(self: BlockReturnOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BlockReturnOperationBuilder[_rt.Set]:
+    def inputs(self: BlockReturnOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> BlockReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("inputs", inputs)
 
@@ -641,7 +646,7 @@ class BlockReturnOperation(_rt.View, spec=_op_block_return):
 
 
 def block_return(
-    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -671,6 +676,7 @@ class BranchIfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _Els
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.branch_if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BranchIfOperationBuilder) -> None: ...
@@ -679,7 +685,7 @@ class BranchIfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _Els
         """Required operand: 32-bit signless integer."""
         return self._set("condition", condition)
 
-    def inputs(self: BranchIfOperationBuilder[_Condition, _rt.Unset, _ElseSuccessor, _ExitLevel], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> BranchIfOperationBuilder[_Condition, _rt.Set, _ElseSuccessor, _ExitLevel]:
+    def inputs(self: BranchIfOperationBuilder[_Condition, _rt.Unset, _ElseSuccessor, _ExitLevel], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> BranchIfOperationBuilder[_Condition, _rt.Set, _ElseSuccessor, _ExitLevel]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("inputs", inputs)
 
@@ -731,7 +737,7 @@ class BranchIfOperation(_rt.View, spec=_op_branch_if):
 
 def branch_if(
     condition: _rt.Operand[_rt.IntegerKind],
-    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     exit_level: _b.int | _ir.Attribute,
     *,
     else_successor: _ir.Block,
@@ -761,6 +767,7 @@ class FuncCallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Cal
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.call"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncCallOperationBuilder) -> None: ...
@@ -769,7 +776,7 @@ class FuncCallOperationBuilder(_rt.Builder, _t.Generic[_Results, _Operands, _Cal
         """Required result: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("results", results)
 
-    def operands(self: FuncCallOperationBuilder[_Results, _rt.Unset, _Callee], operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> FuncCallOperationBuilder[_Results, _rt.Set, _Callee]:
+    def operands(self: FuncCallOperationBuilder[_Results, _rt.Unset, _Callee], operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> FuncCallOperationBuilder[_Results, _rt.Set, _Callee]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("operands", operands)
 
@@ -817,7 +824,7 @@ class FuncCallOperation(_rt.View, spec=_op_call):
 
 
 def call(
-    operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     callee: _b.str | _ir.Attribute,
     results: _t.Sequence[_ir.Type],
     *,
@@ -848,6 +855,7 @@ class CeilOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ceil):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ceil"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CeilOperationBuilder) -> None: ...
@@ -917,6 +925,7 @@ class ClzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_clz):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.clz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ClzOperationBuilder) -> None: ...
@@ -986,6 +995,7 @@ class ConstOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.const"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConstOperationBuilder) -> None: ...
@@ -1053,6 +1063,7 @@ class ConvertSOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.convert_s"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertSOperationBuilder) -> None: ...
@@ -1120,6 +1131,7 @@ class ConvertUOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.convert_u"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertUOperationBuilder) -> None: ...
@@ -1190,6 +1202,7 @@ class CopySignOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_cop
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.copysign"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CopySignOperationBuilder) -> None: ...
@@ -1268,6 +1281,7 @@ class CtzOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_ctz):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ctz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CtzOperationBuilder) -> None: ...
@@ -1335,6 +1349,7 @@ class DemoteOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.demote"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DemoteOperationBuilder) -> None: ...
@@ -1405,6 +1420,7 @@ class DivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.div"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivOperationBuilder) -> None: ...
@@ -1484,6 +1500,7 @@ class DivSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_si
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.div_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivSIOperationBuilder) -> None: ...
@@ -1563,6 +1580,7 @@ class DivUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_div_ui
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.div_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DivUIOperationBuilder) -> None: ...
@@ -1642,6 +1660,7 @@ class EqOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_eq):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.eq"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqOperationBuilder) -> None: ...
@@ -1719,6 +1738,7 @@ class EqzOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_eqz):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.eqz"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: EqzOperationBuilder) -> None: ...
@@ -1789,6 +1809,7 @@ class ExtendLowBitsSOperationBuilder(_rt.Builder, _t.Generic[_Input, _BitsToTake
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.extend"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendLowBitsSOperationBuilder) -> None: ...
@@ -1866,6 +1887,7 @@ class ExtendSI32OperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_exten
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.extend_i32_s"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendSI32OperationBuilder) -> None: ...
@@ -1934,6 +1956,7 @@ class ExtendUI32OperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_exten
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.extend_i32_u"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ExtendUI32OperationBuilder) -> None: ...
@@ -2003,6 +2026,7 @@ class FloorOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_floor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.floor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FloorOperationBuilder) -> None: ...
@@ -2075,6 +2099,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncOperationBuilder) -> None: ...
@@ -2185,6 +2210,7 @@ class GeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ge"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeOperationBuilder) -> None: ...
@@ -2264,6 +2290,7 @@ class GeSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge_si):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ge_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeSIOperationBuilder) -> None: ...
@@ -2343,6 +2370,7 @@ class GeUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ge_ui):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ge_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GeUIOperationBuilder) -> None: ...
@@ -2423,6 +2451,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _SymName, _Ty
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalOperationBuilder) -> None: ...
@@ -2522,6 +2551,7 @@ class GlobalGetOperationBuilder(_rt.Builder, _t.Generic[_GlobalVal, _Global], sp
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.global_get"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalGetOperationBuilder) -> None: ...
@@ -2596,6 +2626,7 @@ class GtOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.gt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtOperationBuilder) -> None: ...
@@ -2675,6 +2706,7 @@ class GtSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt_si):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.gt_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtSIOperationBuilder) -> None: ...
@@ -2754,6 +2786,7 @@ class GtUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_gt_ui):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.gt_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GtUIOperationBuilder) -> None: ...
@@ -2834,6 +2867,7 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _If, _Else
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.if"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: IfOperationBuilder) -> None: ...
@@ -2842,7 +2876,7 @@ class IfOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Inputs, _If, _Else
         """Required operand: 32-bit signless integer."""
         return self._set("condition", condition)
 
-    def inputs(self: IfOperationBuilder[_Condition, _rt.Unset, _If, _Else, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> IfOperationBuilder[_Condition, _rt.Set, _If, _Else, _Target]:
+    def inputs(self: IfOperationBuilder[_Condition, _rt.Unset, _If, _Else, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> IfOperationBuilder[_Condition, _rt.Set, _If, _Else, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("inputs", inputs)
 
@@ -2902,7 +2936,7 @@ class IfOperation(_rt.View, spec=_op_if_):
 
 def if_(
     condition: _rt.Operand[_rt.IntegerKind],
-    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     *,
     if_: _rt.Body,
     else_: _rt.Body,
@@ -2937,6 +2971,7 @@ class FuncImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.import_func"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FuncImportOperationBuilder) -> None: ...
@@ -3048,6 +3083,7 @@ class GlobalImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.import_global"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GlobalImportOperationBuilder) -> None: ...
@@ -3149,6 +3185,7 @@ class MemImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.import_mem"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemImportOperationBuilder) -> None: ...
@@ -3241,6 +3278,7 @@ class TableImportOperationBuilder(_rt.Builder, _t.Generic[_SymName, _ModuleName,
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.import_table"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableImportOperationBuilder) -> None: ...
@@ -3333,6 +3371,7 @@ class LeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.le"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeOperationBuilder) -> None: ...
@@ -3412,6 +3451,7 @@ class LeSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le_si):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.le_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeSIOperationBuilder) -> None: ...
@@ -3491,6 +3531,7 @@ class LeUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_le_ui):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.le_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LeUIOperationBuilder) -> None: ...
@@ -3568,6 +3609,7 @@ class LocalOperationBuilder(_rt.Builder, _t.Generic[_Type], spec=_op_local):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.local"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalOperationBuilder) -> None: ...
@@ -3636,6 +3678,7 @@ class LocalGetOperationBuilder(_rt.Builder, _t.Generic[_LocalVar], spec=_op_loca
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.local_get"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalGetOperationBuilder) -> None: ...
@@ -3704,6 +3747,7 @@ class LocalSetOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.local_set"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalSetOperationBuilder) -> None: ...
@@ -3712,7 +3756,7 @@ class LocalSetOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
         """Required operand: Type of a local variable."""
         return self._set("local_var", local_var)
 
-    def value(self: LocalSetOperationBuilder[_LocalVar, _rt.Unset], value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> LocalSetOperationBuilder[_LocalVar, _rt.Set]:
+    def value(self: LocalSetOperationBuilder[_LocalVar, _rt.Unset], value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind]) -> LocalSetOperationBuilder[_LocalVar, _rt.Set]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("value", value)
 
@@ -3748,7 +3792,7 @@ class LocalSetOperation(_rt.View, spec=_op_local_set):
 
 def local_set(
     local_var: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -3777,6 +3821,7 @@ class LocalTeeOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.local_tee"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LocalTeeOperationBuilder) -> None: ...
@@ -3789,7 +3834,7 @@ class LocalTeeOperationBuilder(_rt.Builder, _t.Generic[_LocalVar, _Value], spec=
         """Required operand: Type of a local variable."""
         return self._set("local_var", local_var)
 
-    def value(self: LocalTeeOperationBuilder[_LocalVar, _rt.Unset], value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]) -> LocalTeeOperationBuilder[_LocalVar, _rt.Set]:
+    def value(self: LocalTeeOperationBuilder[_LocalVar, _rt.Unset], value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind]) -> LocalTeeOperationBuilder[_LocalVar, _rt.Set]:
         """Required operand: 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("value", value)
 
@@ -3825,7 +3870,7 @@ class LocalTeeOperation(_rt.ValueView, spec=_op_local_tee):
 
 def local_tee(
     local_var: _rt.Operand[_rt.OtherKind],
-    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind],
+    value: _rt.Operand[_rt.IntegerKind | _rt.FloatKind],
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -3855,11 +3900,12 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Inputs, _Body, _Target], spe
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.loop"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoopOperationBuilder) -> None: ...
 
-    def inputs(self: LoopOperationBuilder[_rt.Unset, _Body, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> LoopOperationBuilder[_rt.Set, _Body, _Target]:
+    def inputs(self: LoopOperationBuilder[_rt.Unset, _Body, _Target], inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> LoopOperationBuilder[_rt.Set, _Body, _Target]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("inputs", inputs)
 
@@ -3906,7 +3952,7 @@ class LoopOperation(_rt.View, spec=_op_loop):
 
 
 def loop(
-    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    inputs: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     *,
     body: _rt.Body,
     target: _ir.Block,
@@ -3938,6 +3984,7 @@ class LtOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.lt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtOperationBuilder) -> None: ...
@@ -4017,6 +4064,7 @@ class LtSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt_si):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.lt_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtSIOperationBuilder) -> None: ...
@@ -4096,6 +4144,7 @@ class LtUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_lt_ui):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.lt_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LtUIOperationBuilder) -> None: ...
@@ -4175,6 +4224,7 @@ class MaxOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_max):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.max"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaxOperationBuilder) -> None: ...
@@ -4253,6 +4303,7 @@ class MemOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Limits], spec=_op_m
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.memory"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemOperationBuilder) -> None: ...
@@ -4336,6 +4387,7 @@ class MinOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_min):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.min"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MinOperationBuilder) -> None: ...
@@ -4415,6 +4467,7 @@ class MulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_mul):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.mul"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MulOperationBuilder) -> None: ...
@@ -4494,6 +4547,7 @@ class NeOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_ne):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.ne"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NeOperationBuilder) -> None: ...
@@ -4572,6 +4626,7 @@ class NegOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_neg):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.neg"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NegOperationBuilder) -> None: ...
@@ -4642,6 +4697,7 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_or_):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.or"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: OrOperationBuilder) -> None: ...
@@ -4720,6 +4776,7 @@ class PopCntOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_popcnt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.popcnt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PopCntOperationBuilder) -> None: ...
@@ -4787,6 +4844,7 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.promote"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PromoteOperationBuilder) -> None: ...
@@ -4855,6 +4913,7 @@ class ReinterpretOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.reinterpret"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReinterpretOperationBuilder) -> None: ...
@@ -4925,6 +4984,7 @@ class RemSIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_si
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.rem_si"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemSIOperationBuilder) -> None: ...
@@ -5004,6 +5064,7 @@ class RemUIOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_rem_ui
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.rem_ui"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RemUIOperationBuilder) -> None: ...
@@ -5080,11 +5141,12 @@ class ReturnOperationBuilder(_rt.Builder, _t.Generic[_Operands], spec=_op_return
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.return"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ReturnOperationBuilder) -> None: ...
 
-    def operands(self: ReturnOperationBuilder[_rt.Unset], operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]]) -> ReturnOperationBuilder[_rt.Set]:
+    def operands(self: ReturnOperationBuilder[_rt.Unset], operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]]) -> ReturnOperationBuilder[_rt.Set]:
         """Required operand: a list, each 32-bit signless integer or 64-bit signless integer or 32-bit float or 64-bit float or 128-bit signless integer or Opaque type for function reference or Opaque ...."""
         return self._set("operands", operands)
 
@@ -5115,7 +5177,7 @@ class ReturnOperation(_rt.View, spec=_op_return_):
 
 
 def return_(
-    operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind | _rt.OtherKind]],
+    operands: _t.Sequence[_rt.Operand[_rt.IntegerKind | _rt.FloatKind]],
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -5145,6 +5207,7 @@ class RotlOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotl):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.rotl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotlOperationBuilder) -> None: ...
@@ -5224,6 +5287,7 @@ class RotrOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_rotr):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.rotr"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RotrOperationBuilder) -> None: ...
@@ -5303,6 +5367,7 @@ class ShLOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shl):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.shl"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShLOperationBuilder) -> None: ...
@@ -5382,6 +5447,7 @@ class ShRSOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_s)
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.shr_s"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRSOperationBuilder) -> None: ...
@@ -5461,6 +5527,7 @@ class ShRUOperationBuilder(_rt.Builder, _t.Generic[_Val, _Bits], spec=_op_shr_u)
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.shr_u"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ShRUOperationBuilder) -> None: ...
@@ -5539,6 +5606,7 @@ class SqrtOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_sqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.sqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SqrtOperationBuilder) -> None: ...
@@ -5609,6 +5677,7 @@ class SubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_sub):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.sub"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubOperationBuilder) -> None: ...
@@ -5687,6 +5756,7 @@ class TableOperationBuilder(_rt.Builder, _t.Generic[_SymName, _Type], spec=_op_t
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.table"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TableOperationBuilder) -> None: ...
@@ -5769,6 +5839,7 @@ class TruncOperationBuilder(_rt.Builder, _t.Generic[_Src], spec=_op_trunc):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.trunc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: TruncOperationBuilder) -> None: ...
@@ -5836,6 +5907,7 @@ class WrapOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_wr
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.wrap"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WrapOperationBuilder) -> None: ...
@@ -5906,6 +5978,7 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_xor):
     """
 
     __slots__ = ()
+    _op: _t.Literal["wasmssa.xor"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: XOrOperationBuilder) -> None: ...

@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `x86vector` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -93,6 +93,7 @@ class BcstToPackedF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.bcst_to_f32.packed"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BcstToPackedF32OperationBuilder) -> None: ...
@@ -164,6 +165,7 @@ class CvtPackedEvenIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.cvt.packed.even.indexed_to_f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedEvenIndexedToF32OperationBuilder) -> None: ...
@@ -235,6 +237,7 @@ class CvtPackedOddIndexedToF32OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A]
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.cvt.packed.odd.indexed_to_f32"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedOddIndexedToF32OperationBuilder) -> None: ...
@@ -310,6 +313,7 @@ class DotInt8OperationBuilder(_rt.Builder, _t.Generic[_W, _A, _B], spec=_op_avx_
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.dot.i8"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotInt8OperationBuilder) -> None: ...
@@ -401,6 +405,7 @@ class DotOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_avx_intr_dot
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.intr.dot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotOperationBuilder) -> None: ...
@@ -482,6 +487,7 @@ class RsqrtOperationBuilder(_rt.Builder, _t.Generic[_A], spec=_op_avx_rsqrt):
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx.rsqrt"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: RsqrtOperationBuilder) -> None: ...
@@ -554,6 +560,7 @@ class CvtPackedF32ToBF16OperationBuilder(_rt.Builder, _t.Generic[_Dst, _A], spec
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.cvt.packed.f32_to_bf16"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CvtPackedF32ToBF16OperationBuilder) -> None: ...
@@ -629,6 +636,7 @@ class DotBF16OperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B], spec=_op_av
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.dot"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DotBF16OperationBuilder) -> None: ...
@@ -722,6 +730,7 @@ class MaskCompressOperationBuilder(_rt.Builder, _t.Generic[_K, _A], spec=_op_avx
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.mask.compress"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskCompressOperationBuilder) -> None: ...
@@ -825,6 +834,7 @@ class MaskRndScaleOperationBuilder(_rt.Builder, _t.Generic[_Src, _K, _A, _Imm, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.mask.rndscale"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskRndScaleOperationBuilder) -> None: ...
@@ -937,6 +947,7 @@ class MaskScaleFOperationBuilder(_rt.Builder, _t.Generic[_Src, _A, _B, _K, _Roun
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.mask.scalef"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MaskScaleFOperationBuilder) -> None: ...
@@ -1047,6 +1058,7 @@ class Vp2IntersectOperationBuilder(_rt.Builder, _t.Generic[_A, _B], spec=_op_avx
     """
 
     __slots__ = ()
+    _op: _t.Literal["x86vector.avx512.vp2intersect"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: Vp2IntersectOperationBuilder) -> None: ...

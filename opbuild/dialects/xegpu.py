@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `xegpu` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -167,6 +167,7 @@ class AllocNbarrierOperationBuilder(_rt.Builder, _t.Generic[_NbarrierNum], spec=
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.alloc_nbarrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AllocNbarrierOperationBuilder) -> None: ...
@@ -233,6 +234,7 @@ class AtomicRMWOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc, _M
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.atomic_rmw"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: AtomicRMWOperationBuilder) -> None: ...
@@ -340,6 +342,7 @@ class ConvertLayoutOperationBuilder(_rt.Builder, _t.Generic[_Result, _Source, _I
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.convert_layout"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: ConvertLayoutOperationBuilder) -> None: ...
@@ -426,6 +429,7 @@ class CreateMemDescOperationBuilder(_rt.Builder, _t.Generic[_MemDesc, _Source], 
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.create_mem_desc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateMemDescOperationBuilder) -> None: ...
@@ -504,6 +508,7 @@ class CreateNdDescOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Source,
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.create_nd_tdesc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateNdDescOperationBuilder) -> None: ...
@@ -631,6 +636,7 @@ class CreateDescOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Source, _
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.create_tdesc"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: CreateDescOperationBuilder) -> None: ...
@@ -716,6 +722,7 @@ class DpasOperationBuilder(_rt.Builder, _t.Generic[_Result, _Lhs, _Rhs], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.dpas"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: DpasOperationBuilder) -> None: ...
@@ -828,6 +835,7 @@ class FenceOperationBuilder(_rt.Builder, _t.Generic[_MemoryKind, _FenceScope], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.fence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: FenceOperationBuilder) -> None: ...
@@ -899,6 +907,7 @@ class InitNbarrierOperationBuilder(_rt.Builder, _t.Generic[_Result, _NbarrierId,
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.init_nbarrier"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: InitNbarrierOperationBuilder) -> None: ...
@@ -982,6 +991,7 @@ class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask]
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.load"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadGatherOperationBuilder) -> None: ...
@@ -990,7 +1000,7 @@ class LoadGatherOperationBuilder(_rt.Builder, _t.Generic[_Value, _Source, _Mask]
         """Required result: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ...."""
         return self._set("value", value)
 
-    def source(self: LoadGatherOperationBuilder[_Value, _rt.Unset, _Mask], source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind]) -> LoadGatherOperationBuilder[_Value, _rt.Set, _Mask]:
+    def source(self: LoadGatherOperationBuilder[_Value, _rt.Unset, _Mask], source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind]) -> LoadGatherOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ...."""
         return self._set("source", source)
 
@@ -1081,7 +1091,7 @@ class LoadGatherOperation(_rt.ValueView, spec=_op_load):
 
 
 def load(
-    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind],
+    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
     mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     value: _ir.Type,
     *,
@@ -1121,6 +1131,7 @@ class LoadMatrixOperationBuilder(_rt.Builder, _t.Generic[_Res, _MemDesc, _Offset
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.load_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadMatrixOperationBuilder) -> None: ...
@@ -1236,6 +1247,7 @@ class LoadNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offse
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.load_nd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LoadNdOperationBuilder) -> None: ...
@@ -1377,6 +1389,7 @@ class NbarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Nbarrier], spec=_o
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.nbarrier_arrive"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NbarrierArriveOperationBuilder) -> None: ...
@@ -1437,6 +1450,7 @@ class NbarrierWaitOperationBuilder(_rt.Builder, _t.Generic[_Nbarrier], spec=_op_
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.nbarrier_wait"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: NbarrierWaitOperationBuilder) -> None: ...
@@ -1504,11 +1518,12 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Source], spec=_op_prefet
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
 
-    def source(self: PrefetchOperationBuilder[_rt.Unset], source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind]) -> PrefetchOperationBuilder[_rt.Set]:
+    def source(self: PrefetchOperationBuilder[_rt.Unset], source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind]) -> PrefetchOperationBuilder[_rt.Set]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ...."""
         return self._set("source", source)
 
@@ -1587,7 +1602,7 @@ class PrefetchOperation(_rt.View, spec=_op_prefetch):
 
 
 def prefetch(
-    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind],
+    source: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
     *,
     offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind] | None = None,
     l1_hint: CachePolicy | _ir.Attribute | None = None,
@@ -1625,6 +1640,7 @@ class PrefetchNdOperationBuilder(_rt.Builder, _t.Generic[_TensorDesc, _Offsets],
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.prefetch_nd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchNdOperationBuilder) -> None: ...
@@ -1748,6 +1764,7 @@ class StoreScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Dest, _Mask]
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.store"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreScatterOperationBuilder) -> None: ...
@@ -1756,7 +1773,7 @@ class StoreScatterOperationBuilder(_rt.Builder, _t.Generic[_Value, _Dest, _Mask]
         """Required operand: fixed-length vector of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless integer or 32-bit signless integer or ...."""
         return self._set("value", value)
 
-    def dest(self: StoreScatterOperationBuilder[_Value, _rt.Unset, _Mask], dest: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind]) -> StoreScatterOperationBuilder[_Value, _rt.Set, _Mask]:
+    def dest(self: StoreScatterOperationBuilder[_Value, _rt.Unset, _Mask], dest: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind]) -> StoreScatterOperationBuilder[_Value, _rt.Set, _Mask]:
         """Required operand: TensorDesc describing regions of interested data. or 1D memref of 1-bit signless integer or 4-bit signless integer or 8-bit signless integer or 16-bit signless ...."""
         return self._set("dest", dest)
 
@@ -1848,7 +1865,7 @@ class StoreScatterOperation(_rt.View, spec=_op_store):
 
 def store(
     value: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
-    dest: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind | _rt.OtherKind],
+    dest: _rt.Operand[_rt.MemRefKind | _rt.IntegerKind],
     mask: _rt.Operand[_rt.VectorKind | _rt.IntegerKind],
     *,
     offsets: _rt.Operand[_rt.VectorKind | _rt.IndexKind] | None = None,
@@ -1887,6 +1904,7 @@ class StoreMatrixOperationBuilder(_rt.Builder, _t.Generic[_Data, _MemDesc, _Offs
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.store_matrix"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreMatrixOperationBuilder) -> None: ...
@@ -2000,6 +2018,7 @@ class StoreNdOperationBuilder(_rt.Builder, _t.Generic[_Value, _TensorDesc, _Offs
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.store_nd"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: StoreNdOperationBuilder) -> None: ...
@@ -2128,6 +2147,7 @@ class UpdateNdOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDes
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.update_nd_offset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateNdOffsetOperationBuilder) -> None: ...
@@ -2216,6 +2236,7 @@ class UpdateOffsetOperationBuilder(_rt.Builder, _t.Generic[_Result, _TensorDesc,
     """
 
     __slots__ = ()
+    _op: _t.Literal["xegpu.update_offset"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: UpdateOffsetOperationBuilder) -> None: ...

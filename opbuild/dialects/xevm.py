@@ -3,7 +3,7 @@
 # fmt: off
 """The builders, views and functions of the `xevm` dialect."""
 
-from __future__ import annotations
+from __future__ import annotations as _annotations
 
 import builtins as _b
 import typing as _t
@@ -195,6 +195,7 @@ class BlockLoadOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr], spec=_op_bl
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.blockload"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockLoadOperationBuilder) -> None: ...
@@ -288,6 +289,7 @@ class BlockLoad2dOperationBuilder(_rt.Builder, _t.Generic[_Res, _Ptr, _BaseWidth
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.blockload2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockLoad2dOperationBuilder) -> None: ...
@@ -477,6 +479,7 @@ class BlockPrefetch2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, 
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.blockprefetch2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockPrefetch2dOperationBuilder) -> None: ...
@@ -631,6 +634,7 @@ class BlockStoreOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _Val], spec=_op_b
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.blockstore"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockStoreOperationBuilder) -> None: ...
@@ -721,6 +725,7 @@ class BlockStore2dOperationBuilder(_rt.Builder, _t.Generic[_Ptr, _BaseWidth, _Ba
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.blockstore2d"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: BlockStore2dOperationBuilder) -> None: ...
@@ -873,6 +878,7 @@ class GridDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_count.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimXOperationBuilder) -> None: ...
@@ -944,6 +950,7 @@ class GridDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_count.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimYOperationBuilder) -> None: ...
@@ -1015,6 +1022,7 @@ class GridDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group_cou
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_count.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: GridDimZOperationBuilder) -> None: ...
@@ -1086,6 +1094,7 @@ class WorkgroupIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_id.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdXOperationBuilder) -> None: ...
@@ -1157,6 +1166,7 @@ class WorkgroupIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_id.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdYOperationBuilder) -> None: ...
@@ -1228,6 +1238,7 @@ class WorkgroupIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_group
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.group_id.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupIdZOperationBuilder) -> None: ...
@@ -1299,6 +1310,7 @@ class LaneIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_lane_id):
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.lane_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: LaneIdOperationBuilder) -> None: ...
@@ -1370,6 +1382,7 @@ class WorkitemIdXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_id.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdXOperationBuilder) -> None: ...
@@ -1441,6 +1454,7 @@ class WorkitemIdYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_id.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdYOperationBuilder) -> None: ...
@@ -1512,6 +1526,7 @@ class WorkitemIdZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_local_
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_id.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkitemIdZOperationBuilder) -> None: ...
@@ -1583,6 +1598,7 @@ class WorkgroupDimXOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_size.x"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimXOperationBuilder) -> None: ...
@@ -1654,6 +1670,7 @@ class WorkgroupDimYOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_size.y"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimYOperationBuilder) -> None: ...
@@ -1725,6 +1742,7 @@ class WorkgroupDimZOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_loca
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.local_size.z"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: WorkgroupDimZOperationBuilder) -> None: ...
@@ -1796,6 +1814,7 @@ class MemfenceOperationBuilder(_rt.Builder, _t.Generic[_Scope], spec=_op_memfenc
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.memfence"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MemfenceOperationBuilder) -> None: ...
@@ -1872,6 +1891,7 @@ class MMAOperationBuilder(_rt.Builder, _t.Generic[_D, _A, _B, _Shape, _Types], s
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.mma"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: MMAOperationBuilder) -> None: ...
@@ -1979,6 +1999,7 @@ class PrefetchOperationBuilder(_rt.Builder, _t.Generic[_Ptr], spec=_op_prefetch)
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.prefetch"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: PrefetchOperationBuilder) -> None: ...
@@ -2050,6 +2071,7 @@ class SubgroupIdOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgrou
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.subgroup_id"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupIdOperationBuilder) -> None: ...
@@ -2121,6 +2143,7 @@ class SubgroupSizeOperationBuilder(_rt.Builder, _t.Generic[_Res], spec=_op_subgr
     """
 
     __slots__ = ()
+    _op: _t.Literal["xevm.subgroup_size"]
 
     if _t.TYPE_CHECKING:
         def __init__(self: SubgroupSizeOperationBuilder) -> None: ...
