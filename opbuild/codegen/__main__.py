@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 from opbuild import _files
 from opbuild._errors import BuildError
-from opbuild.codegen import drift, model, overrides, package, schema, store
+from opbuild.codegen import drift, model, opdef, overrides, package, schema, store
 from opbuild.codegen.ods import upstream
 
 _ROOT = Path(__file__).parents[2]
 _SCHEMAS = _ROOT / "dialects" / "schemas"
 _DIALECTS = _ROOT / "opbuild" / "dialects"
+_TENSORFLOW = _ROOT / "dialects" / "tensorflow"
 
 
 def regenerate(extract: bool) -> dict[Path, str]:
@@ -38,13 +41,27 @@ def regenerate(extract: bool) -> dict[Path, str]:
     return files | {_DIALECTS / name: text for name, text in printed.items()}
 
 
+def regenerate_tensorflow(extract: bool) -> dict[Path, str]:
+    """The same, for the TensorFlow ops that opbuild ships. Only extracting needs TensorFlow."""
+    manifest = tomllib.loads((_TENSORFLOW / "manifest.toml").read_text(encoding="utf-8"))
+    wanted = {f"tfg.{name}" for names in manifest.values() for name in names}
+    stored = _TENSORFLOW / "tfg.json"
+    known = opdef.read(None) if extract else store.loads(stored.read_text(encoding="utf-8"))
+    if absent := wanted - {op.name for op in known.ops}:
+        lacking = "TensorFlow lacks" if extract else f"{stored.name} lacks: run with --tensorflow"
+        raise BuildError(f"TensorFlow's manifest names {min(absent)}, which {lacking}")
+    dialect = replace(known, ops=tuple(op for op in known.ops if op.name in wanted))
+    return {stored: store.dumps(dialect), _ROOT / "opbuild" / "tensorflow" / "ops.py": opdef.print_ops(dialect)}
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m opbuild.codegen", description=__doc__)
     parser.add_argument("--check", action="store_true", help="change nothing, and fail if anything is out of date")
     parser.add_argument("--from-schemas", action="store_true", help="skip TableGen, as after changing an override")
+    parser.add_argument("--tensorflow", action="store_true", help="read the installed TensorFlow's op definitions anew")
     options = parser.parse_args()
     try:
-        files = regenerate(extract=not options.from_schemas)
+        files = regenerate(extract=not options.from_schemas) | regenerate_tensorflow(options.tensorflow)
     except BuildError as error:
         sys.exit(f"error: {error}")
     stale = [path for path, text in files.items() if not path.exists() or path.read_text(encoding="utf-8") != text]
