@@ -179,6 +179,13 @@ def test_regions_get_their_terminator(toy, values):
         toy.loop(body=lambda: toy.tied(values[0]), cases=[])
 
 
+def test_the_schema_tells_whether_a_body_has_ended_its_block(toy, values):
+    for last in (toy.pure, toy.loop_end):
+        op = toy.loop(body=lambda last=last: (toy.pure(), last(), None)[-1], cases=[])
+        names = [each.operation.name for each in op.body.blocks[0]]
+        assert names == ["toy.pure", *["toy.pure"] * (last is toy.pure), "toy.loop.end"]
+
+
 def test_successors(toy, values):
     def body():
         first, second = opbuild.add_block(), opbuild.add_block()
