@@ -253,9 +253,9 @@ def test_operands_called_result(odd, values):
 
 
 def test_text_stays_text(odd, values):
-    assert len(odd.Mood_) == 6
-    for mood in odd.Mood_:
-        assert odd.text(values[0], 1, mood, odd.Mood__.A, odd.Class.A).mood is mood
+    assert len(odd.Mood__) == 6
+    for mood in odd.Mood__:
+        assert odd.text(values[0], 1, mood, odd.Mood_.A, odd.Class.A).mood is mood
     with pytest.raises(BuildError) as refusal:
         odd.TextOperationBuilder().x(values[2])
     assert " ".join(str(refusal.value).split()) == " ".join(f"odd.text: x expects {TEXT}, got f32".split())
