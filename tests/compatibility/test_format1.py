@@ -4,7 +4,7 @@ from pathlib import Path
 
 import opbuild
 from opbuild import ir
-from tests.support import assert_ir, mypy, only_22, python
+from tests.support import assert_ir, mypy, python
 
 HERE = Path(__file__).parent
 USER = HERE / "format1_user.py"
@@ -62,7 +62,6 @@ def test_it_builds_the_same_ir():
         assert_ir(ir.Module.parse(run.stdout), EXPECTED)
 
 
-@only_22
 def test_it_sets_a_native_property():
     run = python("-c", "import format1_user; print(*format1_user.native_property())", cwd=HERE)
     assert run.stdout == '7 %0 = "kept.count"() <{start = 7 : i64}> : () -> index\n', run.stderr
