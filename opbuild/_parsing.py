@@ -96,4 +96,6 @@ def _check_brackets(data: bytes, name: str) -> None:
             depth = depth + 1 if token.lastindex == 1 else max(depth - 1, 0)
             if depth > MAX_BRACKETS:
                 line = data.count(b"\n", 0, token.start()) + 1
-                raise BuildError(f"{name}:{line}: brackets are nested more than {MAX_BRACKETS} deep, which is the limit")
+                raise BuildError(
+                    f"{name}:{line}: brackets are nested more than {MAX_BRACKETS} deep, which is the limit"
+                )

@@ -1,0 +1,5 @@
+"""Writes the Python that builds a given module, as chains of builder calls."""
+
+from opbuild.lift._program import to_python
+
+__all__ = ["to_python"]

@@ -1,0 +1,143 @@
+"""Works out what an op's builder must be given, and what it would arrive at by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import cast
+
+from opbuild import _host, _properties, _site
+from opbuild._draft import INFER
+from opbuild._errors import BuildError
+from opbuild._fields import AttributeField, Field
+from opbuild._host import ir
+from opbuild._plan import Plan
+from opbuild._spec import Spec
+from opbuild._view import View, discardable_attributes
+from opbuild.lift._literals import Literal, Literals
+
+
+@dataclass
+class Arguments:
+    """All that ops of one kind have in common when their types and attributes are the same."""
+
+    attributes: dict[AttributeField, Literal]
+    """Without those that have their default value."""
+    discardable: dict[str, Literal]
+    inferred: bool = False
+    """Whether the builder finds the right result types."""
+    plan: Plan | None = None
+    """None if opbuild's rules refuse the op, which the program will then report."""
+
+    def block_arguments(self, region: Field) -> list[ir.Type] | None:
+        """The types that a plain function would get as a body, if they can be told."""
+        if self.plan is not None:
+            rule = self.plan.spec.rules.block_arguments
+            with suppress(BuildError):
+                return list(rule(self.plan.draft, region.name)) if rule else []
+        return None
+
+
+class Reader:
+    def __init__(self, context: ir.Context, literals: Literals) -> None:
+        self._memo, self._literals = _site.memo_of(context), literals
+        self._known: dict[tuple[object, ...], Arguments] = {}
+        self._defaults: dict[Spec, dict[str, ir.Attribute | None]] = {}
+
+    def arguments(self, view: View, properties: dict[str, ir.Attribute]) -> Arguments:
+        """`properties` are those of an op that the Context doesn't know, which its view can't see."""
+        spec, operation = view._spec, view.operation
+        present = {
+            field: attribute
+            for field in spec.attributes
+            if (attribute := properties[field.key] if field.key in properties else view._attribute(field)) is not None
+        }
+        discardable = discardable_attributes(view)
+        types = [tuple(value.type for value in values) for values in (operation.operands, operation.results)]
+        key = spec, *types, *_host.attributes_of(operation).items(), *present.items(), *properties.items()
+        if key not in self._known:
+            self._known[key] = self._work_out(view, present, discardable)
+        return self._known[key]
+
+    def _work_out(
+        self, view: View, present: dict[AttributeField, ir.Attribute], discardable: dict[str, ir.Attribute]
+    ) -> Arguments:
+        spec, defaults = view._spec, self._defaults_of(view._spec)
+        members = {field.name: view._members(field) for field in (*spec.results, *spec.operands)}
+        found = Arguments({}, {name: self._literals.any(attribute) for name, attribute in discardable.items()})
+        for field, attribute in present.items():
+            default = defaults.get(field.key)
+            if field.required or default is None or default != attribute:
+                peers = [name for group in spec.same_types if field.name in group for name in group]
+                hint = next((members[name][0].type for name in peers if members.get(name)), None)
+                found.attributes[field] = self._literals.of(attribute, field.codec, hint)
+
+        slots: list[object] = [None] * (spec.discardable_slot + 1)
+        for result in spec.results:
+            slots[result.slot] = view._shaped(result, [value.type for value in members[result.name]])
+        for operand in spec.operands:
+            slots[operand.slot] = view._shaped(operand, members[operand.name])
+        for field, literal in found.attributes.items():
+            slots[field.slot] = literal.value
+        slots[spec.discardable_slot] = tuple(discardable.items())
+        operands = list(view.operation.operands)
+        with suppress(BuildError):
+            found.plan = stated = Plan(spec, slots, operands, self._memo)
+            if stated.result_types and _can_infer(spec):
+                plan = Plan(spec, [*(INFER for _ in spec.results), *slots[len(spec.results) :]], operands, self._memo)
+                found.inferred = plan.result_types == stated.result_types and plan.attributes == stated.attributes
+        return found
+
+    def _defaults_of(self, spec: Spec) -> dict[str, ir.Attribute | None]:
+        """What MLIR gives an op that is made with no attributes."""
+        if spec not in self._defaults:
+            self._defaults[spec] = {}
+            if any(field.defaulted or field.native for field in spec.attributes):
+                with _probe(spec.name, [], [], {}, 0) as bare:
+                    natives = {
+                        field.key: _properties.read(bare, field.key) for field in spec.attributes if field.native
+                    }
+                    self._defaults[spec] = {**_host.attributes_of(bare), **natives}
+        return self._defaults[spec]
+
+
+def _can_infer(spec: Spec) -> bool:
+    return hasattr(spec.builder, "infer_result") or not any(field.required for field in spec.results)
+
+
+def has_implied_body(operation: ir.Operation, spec: Spec) -> bool:
+    """Whether a builder that is given no body makes the one that this op has."""
+    if spec.rules.implied_body is None or len(operation.regions) != 1 or spec.regions[0].required:
+        return False
+    types, attributes = [result.type for result in operation.results], _host.attributes_of(operation)
+    with _probe(spec.name, types, list(operation.operands), attributes, 1) as probe:
+        try:
+            spec.rules.implied_body(probe)
+        except BuildError:
+            return False
+        return _text(probe) == detached_text(operation)
+
+
+def detached_text(operation: ir.Operation) -> str:
+    """An op's generic form. Printed in place, it would take as long as its whole function."""
+    clone = operation.clone(ip=False).operation
+    try:
+        return _text(clone)
+    finally:
+        clone.erase()
+
+
+def _text(operation: ir.Operation) -> str:
+    return cast("str", operation.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True))
+
+
+@contextmanager
+def _probe(
+    name: str, types: Sequence[ir.Type], operands: Sequence[ir.Value], attributes: dict[str, ir.Attribute], regions: int
+) -> Iterator[ir.Operation]:
+    operation = _host.create(name, types, operands, attributes, None, regions, ir.Location.unknown(), False, False)
+    try:
+        yield operation
+    finally:
+        operation.erase()
