@@ -204,3 +204,54 @@ def test_doctor_works_without_bindings_or_tools(site):
     assert "xtc-mlir-python-bindings" in rows["Bindings"]
     assert "pip install mypy" in rows["mypy"]
     assert "xtc-mlir-dev" in rows["TableGen"] or "with the .td files in" in rows["TableGen"]
+
+
+@pytest.mark.parametrize("host", INSTALLED)
+def test_each_host_builds_and_rewrites_its_own_objects(host):
+    code = f"""
+import opbuild
+from opbuild import rewrite, types
+from opbuild.dialects import tensor
+from {host} import ir
+with opbuild.module() as module:
+    f32 = types.f32()
+    opbuild.function(types.tensor([4], f32), name="f")(lambda x: tensor.concat([x], 0))
+rewrite.apply(module, rewrite.pattern(tensor.ConcatOperation)(lambda op: op.inputs))
+print(isinstance(module, ir.Module), module.operation.verify(), "return %arg0" in str(module))
+"""
+    assert python(code, host=host) == "True True True"
+
+
+@needs_upstream
+@pytest.mark.parametrize("other", OTHERS)
+def test_another_hosts_object_is_a_clear_error(other):
+    code = f"""
+import opbuild
+from opbuild import rewrite, types
+from opbuild.dialects import arith, tensor
+from {other} import ir
+with ir.Context(), ir.Location.unknown():
+    f32, module = ir.F32Type.get(), ir.Module.create()
+    value = module.body.add_argument(f32, ir.Location.unknown())
+with opbuild.module():
+    for misuse in (
+        lambda: arith.addf(value, value),
+        lambda: arith.AddFOperationBuilder().lhs(value),
+        lambda: arith.constant(1.0, f32),
+        lambda: tensor.empty([2], f32),
+        lambda: types.tensor([2], f32),
+        lambda: opbuild.function(f32),
+        lambda: opbuild.view(module.operation),
+        lambda: opbuild.walk(module),
+        lambda: opbuild.producer(value, opbuild.View),
+        lambda: rewrite.apply(module, []),
+        lambda: opbuild.emit(module, "unwritten.mlir"),
+    ):
+        try:
+            misuse()
+        except opbuild.BuildError as error:
+            print(error)
+"""
+    errors = python(code, host="mlir").splitlines()
+    assert len(errors) == 11
+    assert [error for error in errors if f"set OPBUILD_HOST={other} before" not in error] == []

@@ -12,10 +12,10 @@ from opbuild._host import address, ir
 from opbuild._reading import Root, descend, is_live, operations_of
 from opbuild._values import HOLDERS, wrong
 from opbuild._view import View
-from opbuild.rewrite._attempt import Attempt, between, refuse_inside_pattern, users
+from opbuild.rewrite._attempt import Attempt, ancestors, between, refuse_inside_pattern, users
 from opbuild.rewrite._editing import is_dead, substitute, values_for
 from opbuild.rewrite._patterns import Pattern, Rule, rule_of
-from opbuild.rewrite._scope import check_scope, traits_of
+from opbuild.rewrite._scope import check_scope
 
 _CHAIN = 10_000
 # A chain this long is watched, and is a cycle once it has rewritten the very same op this many times.
@@ -228,15 +228,22 @@ def _accept(site: Attempt, returned: object, inserted: list[ir.Operation], built
 def _check_terminator(matched: ir.Operation, inserted: list[ir.Operation]) -> None:
     last = inserted[-1] if inserted else None
     spec = None if last is None else _spec.find(last.name)
-    if last is None or (spec is not None and "terminator" not in traits_of(last)):
+    if last is None or (spec is not None and "terminator" not in spec.traits):
         raise Mismatch("must end with a terminator, since the op ends its block")
-    # A terminator verifies only at the end of its block.
-    last.move_after(matched)
+    # What a region returns is for its owner to verify, which can only be done with the old terminator out of the way.
+    returns = not len(last.successors) and not len(matched.successors)
+    judge = list(ancestors(last))[int(returns)]
+    if returns:
+        matched.detach_from_parent()
+    else:
+        last.move_after(matched)
     try:
-        if spec is None or spec.may_crash:
-            _rehearsal.rehearse(last.verify, f"{last.name}: verifying it")
-        _assembly.verify(last)
+        if (spec := _spec.find(judge.name)) is None or spec.may_crash:
+            _rehearsal.rehearse(judge.verify, f"{judge.name}: verifying it")
+        _assembly.verify(judge)
     finally:
+        if returns:
+            ir.InsertionPoint(last).insert(matched)
         last.move_before(matched)
 
 

@@ -41,7 +41,7 @@ def _target(thing: object, subject: str) -> ir.Operation:
     refuse_inside_pattern(operation, subject)
     site = _site.local.site
     while site is not None:
-        if site.owner == operation:
+        if site.owner is not None and site.owner == operation:
             raise BuildError(f"{subject}: {operation.name} is still being built")
         site = site.outer
     return operation

@@ -13,17 +13,14 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, cast
 
 from opbuild import _emit, _host, _parsing, _rehearsal
 from opbuild._diagnostics import explain
 from opbuild._errors import BuildError, describe
 from opbuild._host import ir
 
-if TYPE_CHECKING:
-    from mlir.passmanager import PassManager
-
-_SEPARATOR = re.compile(rb"// -----[ \t\r]*$", re.MULTILINE)
+_SEPARATOR = re.compile(rb"// -----[ \t]*(?![^\r\n])")
 
 
 class Step(NamedTuple):
@@ -37,10 +34,10 @@ def step(flag: str, text: str) -> Step:
     try:
         if flag == "--pass":
             return Step(label, partial(_call, _load(text)))
-        _manager(text, _host.new_context())
+        _runner(text, _host.new_context())
     except BuildError as error:
         raise BuildError(f"{label}: {error}") from None
-    return Step(label, lambda module: _manager(text, module.context).run(module.operation))
+    return Step(label, lambda module: _runner(text, module.context)(module.operation))
 
 
 def split(data: bytes) -> list[bytes]:
@@ -86,16 +83,16 @@ def _run_step(step: Step, module: ir.Module, name: str) -> ir.Module:
     return module
 
 
-def _manager(pipeline: str, context: ir.Context) -> PassManager:
+def _runner(pipeline: str, context: ir.Context) -> Callable[[ir.Operation], object]:
     # mlir-opt's --pass-pipeline names the module around the passes, which is implied here.
     passes = re.sub(r"(?s)^\s*builtin\.module\((.*)\)\s*$", r"\1", pipeline)
-    manager: PassManager = _host.submodule("passmanager").PassManager("builtin.module", context)
+    manager = _host.submodule("passmanager").PassManager("builtin.module", context)
     try:
         manager.add(passes)
     except (ValueError, TypeError) as error:
         reason = str(error).strip().partition("\n")[0].rpartition("error: ")[2]
         raise BuildError(reason or "is not a valid pipeline") from None
-    return manager
+    return cast("Callable[[ir.Operation], object]", manager.run)
 
 
 def _call(function: Callable[[ir.Module], object], module: ir.Module) -> object:

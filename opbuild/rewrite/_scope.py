@@ -25,7 +25,7 @@ def check_scope(value: ir.Value, user: ir.Operation) -> None:
     owner = value.owner
     producer = None if isinstance(owner, ir.Block) else owner.operation
     home = owner if isinstance(owner, ir.Block) else _host.block_of(owner.operation)
-    if producer == user:
+    if producer is not None and producer == user:
         raise Mismatch(f"got a result of the {user.name} that is being replaced, which would then use itself")
     while home is not None and (block := _host.block_of(user)) is not None:
         if block.region == home.region:

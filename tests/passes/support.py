@@ -16,6 +16,13 @@ def function(body):
     return f"func.func @f(%x: i32, %y: i32) -> i32 {{\n{body}\n}}"
 
 
+CHAIN = function("""
+    %a = arith.addi %x, %y : i32 loc("here":7:1)
+    %b = arith.muli %a, %a : i32
+    return %b : i32""")
+SUBTRACTS = "%a = arith.subi %x, %y : i32\n %b = arith.muli %a, %a : i32\n return %b : i32"
+
+
 def assert_body(module, body):
     module.operation.verify()
     assert_ir(module, function(body))

@@ -11,7 +11,7 @@ from examples.tile_matmul import tile_matmul
 from opbuild import types
 from opbuild.dialects import linalg
 from tests.passes.support import first, names, parse
-from tests.support import ROOT, generic, mypy, only_22
+from tests.support import MAJOR, ROOT, generic, mypy, only_22
 
 
 def program(arguments, result, body):
@@ -19,14 +19,17 @@ def program(arguments, result, body):
     return parse(f"func.func @f({listed}) -> tensor<{result}xf32> {{ {body}\n return %r : tensor<{result}xf32> }}")
 
 
-def check(module, run_pass, shapes, reference):
+def check(module, run_pass, shapes, reference, runs_before=True):
     random = np.random.default_rng(0)
     arrays = [random.integers(-9, 9, shape).astype(np.float32) for shape in shapes]
-    before = compile_function(module, "f")(*arrays)
+    before = (compile_function(module, "f") if runs_before else reference)(*arrays)
     run_pass(module)
     module.operation.verify()
     np.testing.assert_array_equal(before, reference(*arrays), strict=True)
     np.testing.assert_array_equal(compile_function(module, "f")(*arrays), before, strict=True)
+
+
+BOTH = ["expand_shape", "collapse_shape"]
 
 
 @pytest.mark.parametrize(
@@ -36,9 +39,9 @@ def check(module, run_pass, shapes, reference):
         ("?x8", "[[0], [1, 2]]", "%n, 2, 4", "?x2x4", "[[0], [1, 2]]", "?x8", (3, 8), []),
         ("?x8", "[[0], [1, 2]]", "%n, 2, 4", "?x2x4", "[[0, 1, 2]]", "?", (24,), ["collapse_shape"]),
         ("3x8", "[[0, 1], [2]]", "3, 1, 8", "3x1x8", "[[0], [1, 2]]", "3x8", (3, 8), []),
-        ("3x8", "[[0], [1, 2]]", "3, 2, 4", "3x2x4", "[[0, 1], [2]]", "6x4", (6, 4), ["expand_shape", "collapse_shape"]),
+        ("3x8", "[[0], [1, 2]]", "3, 2, 4", "3x2x4", "[[0, 1], [2]]", "6x4", (6, 4), BOTH),
     ],
-)  # fmt: skip
+)
 def test_fold_reshapes(source, split, sizes, middle, merged, result, shape, left):
     dim = f"%z = arith.constant 0 : index\n %n = tensor.dim %a, %z : tensor<{source}xf32>" if "%n" in sizes else ""
     body = f"""{dim}
@@ -71,7 +74,8 @@ def test_lower_concat(inputs, axis, result, shapes):
     operands = ", ".join(f"%{name}" for name in "abc"[: len(inputs)])
     listed = ", ".join(f"tensor<{shape}xf32>" for shape in inputs)
     module = program(inputs, result, f"%r = tensor.concat dim({axis}) {operands} : ({listed}) -> tensor<{result}xf32>")
-    check(module, lower_concat, shapes, lambda *arrays: np.concatenate(arrays, axis))
+    # MLIR 19 can't bufferize tensor.concat, so there only NumPy has the numbers from before.
+    check(module, lower_concat, shapes, lambda *arrays: np.concatenate(arrays, axis), runs_before=MAJOR > 19)
     assert "tensor.concat" not in names(module)
     assert names(module).count("tensor.insert_slice") == len(inputs)
 

@@ -7,14 +7,8 @@ import pytest
 import opbuild
 from opbuild import BuildError, VerificationError, ir, rewrite, types
 from opbuild.dialects import arith, cf, func, memref, scf, tensor
-from tests.passes.support import assert_body, first, function, names, parse
-from tests.support import assert_ir, generic
-
-CHAIN = function("""
-    %a = arith.addi %x, %y : i32 loc("here":7:1)
-    %b = arith.muli %a, %a : i32
-    return %b : i32""")
-SUBTRACTS = "%a = arith.subi %x, %y : i32\n %b = arith.muli %a, %a : i32\n return %b : i32"
+from tests.passes.support import CHAIN, SUBTRACTS, assert_body, first, function, names, parse
+from tests.support import assert_ir
 
 
 def subtract(op: arith.AddIOperation):
@@ -226,6 +220,17 @@ def test_a_terminator_is_replaced_by_a_terminator():
     assert_ir(module, BRANCHES.replace("%c = arith.constant true", "").replace("cond_br %c, ^left, ^join", "br ^left"))
 
 
+def test_a_new_yield_must_suit_its_owner():
+    text = function("%r = scf.execute_region -> i32 { scf.yield %x : i32 }\n return %r : i32")
+    module, on_yield = parse(text), rewrite.pattern(scf.YieldOperation)
+    with pytest.raises(BuildError, match=r"scf\.(execute_region|yield)"):
+        rewrite.apply(module, on_yield(lambda op: scf.yield_([arith.constant(1, types.i64())])))
+    assert_ir(module, text)
+    x, y = first(module, func.FuncOperation).body.blocks[0].arguments
+    rewrite.apply(module, on_yield(lambda op: scf.yield_([y]) if op.results == [x] else None))
+    assert_ir(module, text.replace("yield %x", "yield %y"))
+
+
 def test_an_empty_list_erases_an_op_without_results():
     module = parse("""func.func @f(%m: memref<4xi32>, %x: i32) {
       %i = arith.constant 0 : index
@@ -292,6 +297,41 @@ def test_the_fixed_point_holds_for_a_pattern_that_looks_far():
     assert_body(module, "%a = arith.subi %x, %y : i32\n return %a : i32")
 
 
+def test_a_pattern_may_inline_a_region():
+    def inline(op: scf.ExecuteRegionOperation):
+        *inside, end = (each.operation for each in op.region.blocks[0])
+        for each in inside:
+            each.move_before(op.operation)
+        return list(end.operands)
+
+    nest = "%{} = scf.execute_region -> i32 {{ {}\n scf.yield %{} : i32 }}"
+    inner = nest.format("s", "%t = arith.addi %x, %y : i32", "t")
+    module = parse(function(nest.format("a", inner, "s") + "\n %b = arith.muli %a, %a : i32\n return %b : i32"))
+    assert rewrite.apply(module, [inline, subtract]) == 3
+    assert_body(module, SUBTRACTS)
+
+
+def test_a_pattern_may_rewrite_and_erase_its_own_ops():
+    def renew(op: arith.XOrIOperation):
+        rewrite.erase(arith.ori(op.lhs, op.lhs).owner)
+        region = opbuild.view(scf.execute_region(lambda: arith.addi(op.lhs, op.rhs))[0].owner)
+        assert rewrite.apply(region, [subtract]) == 1
+        return region
+
+    module = parse(function("%a = arith.xori %x, %y : i32\n return %a : i32"))
+    rewrite.apply(module, [renew])
+    assert names(module)[2:] == ["scf.execute_region", "arith.subi", "scf.yield", "func.return"]
+
+
+def test_rewriting_while_the_module_is_open():
+    with opbuild.module() as module:
+        i32 = types.i32()
+        opbuild.function(i32, i32, name="f")(lambda x, y: arith.muli(total := arith.addi(x, y), total))
+        rewrite.apply(module, [subtract])
+        rewrite.erase(opbuild.function(name="unused")(lambda: None))
+    assert_body(module, SUBTRACTS)
+
+
 def test_a_cycle_is_stopped_with_its_patterns_names():
     calls = []
 
@@ -338,37 +378,3 @@ def test_a_chain_through_new_ops_takes_one_call_for_each():
     rewrite.apply(module, [count_down])
     assert calls == list(range(500, 0, -1))
     assert_body(module, "return %x : i32")
-
-
-def test_erase_refuses_while_uses_remain():
-    module = parse(CHAIN)
-    with pytest.raises(BuildError, match=r"arith\.addi is still used by arith\.muli"):
-        rewrite.erase(first(module, arith.AddIOperation))
-    with pytest.raises(BuildError, match="is in no block"):
-        rewrite.erase(module.operation)
-    assert_ir(module, CHAIN)
-
-
-def test_what_was_erased_raises_when_used():
-    module = parse(CHAIN)
-    add = first(module, arith.AddIOperation)
-    value = add.result
-    rewrite.erase(first(module, func.FuncOperation))
-    for use in (lambda: add.lhs, lambda: rewrite.erase(add), lambda: opbuild.walk(add)):
-        with pytest.raises(BuildError, match="was erased"):
-            use()
-    with pytest.raises(BuildError, match="was erased"):
-        opbuild.producer(value, opbuild.View)
-    assert names(module) == ["builtin.module"]
-
-
-def test_replace_takes_a_later_value_only_if_it_precedes_every_use():
-    module = parse(CHAIN)
-    add, product = first(module, arith.AddIOperation), first(module, arith.MulIOperation)
-    before = generic(module)
-    for bad in (add, product, None):
-        with pytest.raises(BuildError, match=r"rewrite\.replace: the replacement of arith\.addi"):
-            rewrite.replace(add, bad)
-    assert generic(module) == before
-    rewrite.replace(add, arith.subi(add.lhs, add.rhs, ip=ir.InsertionPoint(product.operation)))
-    assert_body(module, SUBTRACTS)
