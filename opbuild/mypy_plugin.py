@@ -23,7 +23,7 @@ __all__ = ["plugin"]
 _STATE = ErrorCode("opbuild-state", "Check that a builder's required fields are each set once", "opbuild")
 _UNBUILT = ErrorCode("opbuild-unbuilt", "Check that a builder is not discarded", "opbuild")
 
-_SET, _UNSET = "opbuild._typestate.Set", "opbuild._typestate.Unset"
+_SET, _UNSET = "opbuild.Set", "opbuild.Unset"
 _BUILDERS = ("opbuild._builder.Builder", "opbuild._untyped.UntypedBuilder")
 _VIEW = "opbuild._view.View"
 

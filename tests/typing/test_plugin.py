@@ -1,6 +1,7 @@
 """The mypy plugin, under real mypy."""
 
 import re
+from pathlib import Path
 
 from opbuild.codegen import model, package, schema
 from opbuild.codegen.overrides import Overrides
@@ -28,7 +29,7 @@ def states(t: TensorValue, x: ir.Value, op: tensor.DimOperation, flag: bool) -> 
     (Dim().source(t) if flag else Dim().source(t).index(x)).build()  # state tensor.dim: build() is missing index
     toy.PairOperationBuilder().in_(x).build()  # state toy.pair: build() is missing other
     d = toy.PairOperationBuilder().in_(x).in_(x)  # state toy.pair: in_ is already set
-    ops.AddOperationBuilder().x(x).build()  # state tf.Add: build() is missing y
+    ops.AddOperationBuilder().x(x).build()  # state tfg.Add: build() is missing y
     expand.src(t).reassociation([[0, 1]]).build()
     op.to_builder().index(x).build()
     op.to_builder().build()
@@ -96,6 +97,7 @@ def test_the_plugin_adds_its_messages_to_mypys_with_a_cold_and_a_warm_cache(tmp_
     for ending in ("", "# Edited.\n"):
         (tmp_path / "program.py").write_text(PROGRAM + ending)
         complaints = mypy(tmp_path / "program.py", cwd=ROOT, options=options)
+        assert {Path(each.file).name for each in complaints} == {"program.py"}
         assert {(each.line, each.code, re.split(r';| "', each.message)[0]) for each in complaints} == expected
 
 
