@@ -10,7 +10,7 @@ from typing import cast
 from opbuild import _host, _properties, _site
 from opbuild._draft import INFER
 from opbuild._errors import BuildError
-from opbuild._fields import AttributeField, Field
+from opbuild._fields import AttributeField
 from opbuild._host import ir
 from opbuild._plan import Plan
 from opbuild._spec import Spec
@@ -30,12 +30,12 @@ class Arguments:
     plan: Plan | None = None
     """None if opbuild's rules refuse the op, which the program will then report."""
 
-    def block_arguments(self, region: Field) -> list[ir.Type] | None:
+    def block_arguments(self, region: str) -> list[ir.Type] | None:
         """The types that a plain function would get as a body, if they can be told."""
         if self.plan is not None:
             rule = self.plan.spec.rules.block_arguments
             with suppress(BuildError):
-                return list(rule(self.plan.draft, region.name)) if rule else []
+                return list(rule(self.plan.draft, region)) if rule else []
         return None
 
 

@@ -199,10 +199,12 @@ def _results_accessor(spec: Spec | None, count: int) -> tuple[str, bool]:
     """The property of a view that gives its results, and whether that is a list."""
     if spec is None:
         return (".result", False) if count == 1 else (".results", True)
-    if spec.sole_result or (count == 1 and "result" not in spec.by_name and hasattr(spec.view, "result")):
+    may_be_none = any(each.name == "result" and each.arity == "optional" for each in spec.results)
+    if count == 1 and not may_be_none and hasattr(spec.view, "result"):
         return ".result", False
     if len(spec.results) == 1 and spec.results[0].arity == "variadic":
-        return f".{spec.results[0].name}", True
+        # On a view, `result` is never a list.
+        return ".results" if spec.results[0].name == "result" else f".{spec.results[0].name}", True
     return ".operation.results", True
 
 

@@ -115,13 +115,16 @@ class Chains:
 
     def _regions(self, view: View, arguments: Arguments) -> Iterator[Code]:
         for field in view._spec.regions:
-            regions, implied = view._members(field), arguments.block_arguments(field)
+            regions = view._members(field)
             if field.arity == "variadic":
-                if regions or field.required:
-                    yield call(
-                        f".{field.name}", listed([self._around.region(each, field, implied) for each in regions])
-                    )
+                bodies = [
+                    self._around.region(region, field, arguments.block_arguments(f"{field.name}[{index}]"))
+                    for index, region in enumerate(regions)
+                ]
+                if bodies or field.required:
+                    yield call(f".{field.name}", listed(bodies))
             elif regions and (field.required or len(regions[0].blocks) or view._spec.rules.implied_body):
+                implied = arguments.block_arguments(field.name)
                 yield call(f".{field.name}", self._around.region(regions[0], field, implied))
             elif field.required:
                 yield call(f".{field.name}", "opbuild.Region()")
