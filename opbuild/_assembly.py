@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from types import FunctionType
 from typing import cast
 
-from opbuild import _host, _properties, _regions, _rehearsal, _site
+from opbuild import _host, _plan, _properties, _regions, _rehearsal, _site
 from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, blame, describe
 from opbuild._fields import RegionField
@@ -13,8 +14,6 @@ from opbuild._host import ir
 from opbuild._plan import Plan
 from opbuild._site import Site, local
 from opbuild._spec import Spec
-
-_NOT_SIMPLE = ("terminator", "deferred", "defers_parents")
 
 
 def assemble(
@@ -29,22 +28,14 @@ def assemble(
     spec = plan.spec
     bodies, successors = _nested(spec, nested, site) if spec.nested else ([], [])
     filler = _regions.Filler(spec, location, site) if bodies else None
-
-    def place(plan: Plan) -> ir.Operation:
-        operation = _create(plan, operands, successors, len(bodies), location)
-        insert(operation, site)
-        return operation
-
-    operation = place(plan)
+    operation = _place(plan, operands, successors, len(bodies), location, site)
     try:
         if filler is not None:
             for index, (field, body) in enumerate(bodies):
-                yielded = filler.fill(operation, index, field, body, plan)
+                filler.fill(operation, index, field, body, plan)
                 if plan.awaits_body:
-                    types = cast("_regions.FromBody", spec.rules.results_from_body)(yielded)
-                    stated = tuple(types) if spec.results[0].arity == "variadic" else next(iter(types), ())
-                    plan = Plan(spec, [stated, *arguments[1:]], operands, site.memo)
-                    provisional, operation = operation, place(plan)
+                    plan = _with_results(plan, arguments, operands, operation.regions[0], site)
+                    provisional, operation = operation, _place(plan, operands, successors, len(bodies), location, site)
                     _regions.move_blocks(provisional.regions[0], operation.regions[0])
                     _site.erase(provisional)
         _finish(operation, plan, operands, site, filler)
@@ -54,20 +45,31 @@ def assemble(
         else:
             _site.undo([operation, *filler.strays])
         raise
-    report([*filler.strays] if filler else [], operation, site)
-    if not plan.tested:
-        plan.tested = True
-        special = spec.nested or plan.natives or plan.may_crash or spec.rules.inspects
-        plan.simple = not special and spec.traits.isdisjoint(_NOT_SIMPLE)
+    if site.watched or (filler is not None and filler.strays):
+        report(filler.strays if filler else [], operation, site)
     return operation, plan
+
+
+def _with_results(
+    plan: Plan, arguments: Sequence[object], operands: list[ir.Value], region: ir.Region, site: Site
+) -> Plan:
+    """The plan for an op whose first region has told its result types."""
+    spec = plan.spec
+    yielded = _regions.yielded_types(region, spec.regions[0].terminator)
+    key = plan, *map(site.memo.typed, yielded)
+    if (final := site.memo.plans.get(key)) is None:
+        types = cast("_regions.FromBody", spec.rules.results_from_body)(yielded)
+        stated = tuple(types) if spec.results[0].arity == "variadic" else next(iter(types), ())
+        final = site.memo.adopt(key, _plan.make(spec, [stated, *arguments[1:]], operands, site.memo))
+    return final
 
 
 def insert(operation: ir.Operation, site: Site) -> None:
     """Insert a new op, or else free it."""
-    name = operation.name
     try:
         site.ip.insert(operation)
     except IndexError:
+        name = operation.name
         operation.erase()
         raise after_terminator(name) from None
     if site.numbers:
@@ -93,6 +95,9 @@ def _nested(
     bodies: list[tuple[RegionField, object]] = []
     successors: list[ir.Block] = []
     for field, argument in zip(spec.nested, nested, strict=True):
+        if type(argument) is FunctionType and type(field) is RegionField and field.is_ordinary:
+            bodies.append((field, argument))
+            continue
         if argument is None and field.required:
             raise MissingFieldError(f"{spec.name}: missing {field.name}")
         try:
@@ -120,25 +125,36 @@ def check_successor(block: ir.Block, site: Site) -> ir.Block:
     return block
 
 
-def _create(
-    plan: Plan, operands: list[ir.Value], successors: list[ir.Block], regions: int, location: ir.Location
+def _place(
+    plan: Plan, operands: list[ir.Value], successors: list[ir.Block], regions: int, location: ir.Location, site: Site
 ) -> ir.Operation:
-    name = plan.spec.name
     if plan.natives:
-        return _properties.create(plan, operands, successors, regions, location)
-    operation = _host.create(
-        name, plan.result_types, operands, plan.attributes, successors or None, regions, location, False, False
-    )
-    if not plan.tested:
-        # MLIR drops an attribute of the wrong class, or puts the default in its place, and the op still verifies.
-        stored = operation.attributes
-        for key, given in plan.attributes.items():
-            if key not in stored or stored[key] != given:
-                operation.erase()
-                field = next((field for field in plan.spec.attributes if field.key == key), None)
-                expected = f"{field.name} expects {field.codec.expected}" if field else f"{key} expects another kind"
-                raise BuildError(f"{name}: {expected}, got {describe(given)}")
+        operation = _properties.create(plan, operands, successors, regions, location)
+    else:
+        name, types = plan.spec.name, plan.result_types
+        operation = _host.create(
+            name, types, operands, plan.attributes, successors or None, regions, location, False, False
+        )
+        if plan.doubtful:
+            _read_back(operation, plan, site)
+    insert(operation, site)
     return operation
+
+
+def _read_back(operation: ir.Operation, plan: Plan, site: Site) -> None:
+    """MLIR drops an attribute of the wrong class, or puts the default in its place, and the op still verifies."""
+    stored, fields = operation.attributes, {field.key: field for field in plan.spec.attributes}
+    for key in plan.doubtful:
+        given, field = plan.attributes[key], fields.get(key)
+        if key not in stored or stored[key] != given:
+            operation.erase()
+            expected = f"{field.name} expects {field.codec.expected}" if field else f"{key} expects another kind"
+            raise BuildError(f"{plan.spec.name}: {expected}, got {describe(given)}")
+        # The base class stands for all of the dialects' own attributes, and an array's items may matter.
+        if field is not None and (field.integral or field.form[0] == "typed") and type(given) is not ir.Attribute:
+            site.memo.kept.add((field, type(given)))
+    plan.doubtful = set()
+    plan.settle()
 
 
 def _finish(
@@ -155,6 +171,11 @@ def _finish(
     if not awaits_parent:
         for inspect in plan.spec.rules.inspects:
             inspect(operation)
+        if filler is None or filler.yields is None or filler.yields not in plan.inspected:
+            for inspect in plan.spec.rules.inspects_regions:
+                inspect(operation)
+            if filler is not None and filler.yields is not None:
+                plan.inspected.add(filler.yields)
     if risky and innermost is not None:
         innermost.unrehearsed = True
     if defers_parents and innermost is not None:

@@ -8,27 +8,26 @@ from __future__ import annotations
 
 import enum
 import struct
-import sys
 from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from sys import _getframe
+from typing import Any, TypeVar
 
-from opbuild import _assembly, _spec
+from opbuild import _assembly, _plan, _spec
 from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._draft import INFER
 from opbuild._errors import DuplicateFieldError, Mismatch, blame
-from opbuild._host import active_insertion_point, create, ir
+from opbuild._host import active_insertion_point, active_location, create, ir
 from opbuild._locations import locate
-from opbuild._plan import Plan
-from opbuild._site import CACHE_SIZE, Site, site_at, sites
+from opbuild._site import CACHE_SIZE, Site, local, recent, site_at, sites
 from opbuild._spec import Spec
-from opbuild._values import HOLDERS, as_sequence, as_value
+from opbuild._values import VALUES, as_sequence, as_value
 
 _Returned = TypeVar("_Returned")
 
 
 def build(  # type: ignore[type-var]  # each generated caller declares what its op returns
     spec: Spec,
-    arguments: Sequence[object],
+    arguments: Sequence[Any],
     loc: ir.Location | None,
     ip: ir.InsertionPoint | None,
     nested: Sequence[object] = (),
@@ -36,32 +35,44 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
 ) -> _Returned:
     """Build an op from its flat slots and its nested ones. Returns its view, or else what its function returns."""
     site = sites.get(id(ip or active_insertion_point())) or site_at(ip, spec.name)
-    memo, known = site.memo, site.known
+    memo = site.memo
+    known = recent[0] = site.known
     key: list[object] = [spec]
     operands: list[ir.Value] = []
     try:
         for argument in arguments:
             if argument is None:
                 key.append(None)
+            elif type(argument) in _LISTS:
+                # `_sign` would do the same, but this is where the time goes.
+                for member in argument:
+                    if type(member) is int:
+                        key.append(member)
+                    elif (typed := known.get(id(member))) is not None:
+                        key.append(typed)
+                        operands.append(member)
+                    else:
+                        _sign(member, key, operands, site, 1)
+                key.append(_END)
             elif (typed := known.get(id(argument))) is not None:
-                key.append(typed)
-                operands.append(argument)  # type: ignore[arg-type]  # only values are known
+                key += typed, _ONE
+                operands.append(argument)
             else:
                 _sign(argument, key, operands, site, 0)
+                key.append(_ONE)
     except Mismatch:
         _find_fault(spec, arguments, site)
         raise
-    signature = tuple(key)
-    plan = memo.plans.get(signature)
+    plan = memo.plans.get(tuple(key))
     if plan is None:
-        plan = Plan(spec, arguments, operands, memo)
-        if _UNIQUE not in key and len(key) < _MAX_KEY:
-            if len(memo.plans) >= CACHE_SIZE:
-                memo.plans.clear()
-            memo.plans[signature] = plan
-    location = locate(loc, memo, sys._getframe(1).f_back, spec.name)
+        plan = _plan.make(spec, arguments, operands, memo)
+        if len(key) < _MAX_KEY and _UNIQUE not in set(key):
+            memo.adopt(tuple(key), plan)
+    location = active_location() if loc is None and memo.active_is_known else None
+    if location is None or location is not memo.active:
+        location = locate(loc, memo, _getframe(2), spec.name)
 
-    if plan.simple and not site.watched:
+    if plan.simple:
         operation = create(spec.name, plan.result_types, operands, plan.attributes, None, 0, location, False, False)
         try:
             site.ip.insert(operation)
@@ -75,25 +86,32 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
             raise
         if site.numbers:
             operation.is_before_in_block(operation)
+        if site.watched and local.site is not None:
+            _assembly.report([], operation, site)
     else:
         operation, plan = _assembly.assemble(plan, arguments, operands, nested, location, site)
 
     returned: Any
-    if spec.sole_result and not as_view:
+    if len(site.held) >= CACHE_SIZE:
+        site.forget()
+    if len(plan.typed) == 1:
         returned = operation.result
-        site.remember(returned, plan.typed[0])
-        return returned  # type: ignore[no-any-return]  # see the signature
-    results = (operation.result,) if spec.sole_result else tuple(operation.results) if plan.typed else ()
-    for result, typed in zip(results, plan.typed, strict=True):
-        site.remember(result, typed)
-    if as_view or not spec.results or (not results and "one_output" in spec.traits):
-        returned = spec.view.__new__(spec.view)
-        returned._operation, returned._keep, returned._results = operation, site, results
-    elif "one_output" in spec.traits or (len(spec.results) == 1 and spec.results[0].arity == "optional"):
-        returned = results[0] if results else None
+        site.held.append(returned)
+        known[id(returned)] = plan.typed[0]
+        if not (as_view or spec.gives_tuple):
+            return returned  # type: ignore[no-any-return]  # see the signature
+        returned = (returned,)
     else:
-        returned = results
-    return cast("_Returned", returned)
+        returned = tuple(operation.results) if plan.typed else ()
+        site.held += returned
+        known.update(zip(map(id, returned), plan.typed, strict=True))
+    if not as_view and spec.gives_tuple:
+        return returned  # type: ignore[no-any-return]  # as above
+    if not as_view and spec.results and "one_output" not in spec.traits:
+        return None  # type: ignore[return-value]  # an optional result that is absent
+    view = _new(spec.view)
+    view._operation, view._keep, view._results = operation, site, returned
+    return view  # type: ignore[return-value]  # as above
 
 
 def call(name: str, loc: ir.Location | None, ip: ir.InsertionPoint | None, /, **fields: object) -> _Returned:  # type: ignore[type-var]  # as for `build`
@@ -101,12 +119,16 @@ def call(name: str, loc: ir.Location | None, ip: ir.InsertionPoint | None, /, **
     spec = _spec.require(name)
     slots: list[object] = [None] * spec.slot_count
     for field, argument in fields.items():
+        if argument is None:
+            continue
         if field in spec.by_name:
             slots[spec.by_name[field].slot] = argument
         elif field == "_discardable":
             slots[spec.discardable_slot] = argument
-        elif argument is not None:
+        else:
             raise _spec.version_error(f"{name}: {field} doesn't exist")
+    if not spec.nested:
+        return build(spec, slots, loc, ip)
     split = spec.discardable_slot + 1
     return build(spec, slots[:split], loc, ip, slots[split:])
 
@@ -118,7 +140,11 @@ def either(spec: Spec, name: str, first: object, second: object) -> object:
     return second if first is None else first
 
 
-_OPEN, _CLOSE, _UNIQUE = object(), object(), object()
+# A signature is flat. These mark the end of an argument that is a list or one thing, the bounds of an inner list, and
+# something that no key can stand for.
+_END, _ONE, _OPEN, _CLOSE, _UNIQUE = (object() for _ in range(5))
+_LISTS = frozenset((list, tuple))
+_new = object.__new__
 _MAX_KEY = 1000
 _pack = struct.Struct("d").pack
 
@@ -144,7 +170,7 @@ def _sign(argument: object, key: list[object], operands: list[ir.Value], site: S
         key.append(_CLOSE)
     elif kind in _AS_THEY_ARE:
         key.append(argument)
-    elif isinstance(argument, _VALUES):
+    elif isinstance(argument, VALUES):
         value = as_value(argument)
         key.append(site.known.get(id(value)) or site.admit(value))
         operands.append(value)
@@ -168,11 +194,10 @@ def _sign(argument: object, key: list[object], operands: list[ir.Value], site: S
 
 
 _AS_THEY_ARE: set[type] = {int, str}
-_VALUES = (ir.Value, *HOLDERS)
 
 
 def _holds_values(members: Any) -> bool:
-    return isinstance(members[0], _VALUES)
+    return isinstance(members[0], VALUES)
 
 
 def _find_fault(spec: Spec, arguments: Sequence[object], site: Site) -> None:

@@ -13,10 +13,10 @@ from opbuild._draft import INFER
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, MissingFieldError, blame
 from opbuild._fields import Field, MixedField
 from opbuild._host import ir
-from opbuild._site import local
 from opbuild._spec import Spec
 
 _Next = TypeVar("_Next")
+_new = object.__new__
 _SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes", "operand_segment_sizes", "result_segment_sizes")
 
 
@@ -59,26 +59,19 @@ class Builder:
 
     def _set(self, name: str, argument: object) -> _Next:  # type: ignore[type-var]  # each setter declares its state
         spec, slots = self._spec, self._slots
-        field = spec.by_name[name]
+        field, slot, rival, other_rival = spec.setters[name]
         if argument is None and not field.required and type(field) is not MixedField:
-            return cast("_Next", self)
-        if slots[field.slot] is not None or spec.mixed:
+            return self  # type: ignore[return-value]  # see the signature
+        if slots[slot] is not None or slots[rival] is not None or slots[other_rival] is not None:
             self._check_unset(field)
-        site = local.site
-        # A value that was just built has a known type, which may already have passed this field's constraint.
-        typed = None if site is None else site.known.get(id(argument))
-        if typed is None or field not in typed.satisfies:
-            try:
-                snapshot = field.check(argument)
-            except Mismatch as mismatch:
-                raise BuildError(f"{field.subject} {mismatch}") from None
-            if typed is not None:
-                typed.satisfies.add(field)
-            argument = snapshot
-        new: Any = object.__new__(type(self))
-        new._slots, new._presets = slots.copy(), self._presets
-        new._slots[field.slot] = argument
-        return new  # type: ignore[no-any-return]  # see the signature
+        new = _new(type(self))
+        new._slots = slots = slots.copy()
+        new._presets = self._presets
+        try:
+            slots[slot] = field.check(argument)
+        except Mismatch as mismatch:
+            raise BuildError(f"{field.subject} {mismatch}") from None
+        return new  # type: ignore[return-value]  # as above
 
     def _check_unset(self, field: Field) -> None:
         for rival in self._spec.rivals[field.slot]:
@@ -88,7 +81,7 @@ class Builder:
                 raise DuplicateFieldError(f"{field.subject} is already set{through}{inferred}")
 
     def _with(self, slot: int, snapshot: object) -> Self:
-        new = object.__new__(type(self))
+        new = _new(type(self))
         new._slots, new._presets = self._slots.copy(), self._presets
         new._slots[slot] = snapshot
         return new
@@ -127,8 +120,7 @@ class Builder:
         if changed and all(given[field.slot] is None for field in spec.results):
             for field in spec.results:
                 # A constant's new value takes its old type; any other inferred result follows the new inputs.
-                groups = [group for group in spec.same_types if field.name in group]
-                tied = any(attribute.name in group for group in groups for attribute in spec.attributes)
+                tied = any(attribute.name in spec.peers[field.name] for attribute in spec.attributes)
                 if not field.required and field.arity == "single" and not tied:
                     slots[field.slot] = None
         attributes = cast("Any", presets[spec.discardable_slot] or ()), cast("Any", given[spec.discardable_slot] or ())

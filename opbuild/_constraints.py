@@ -84,6 +84,16 @@ def holds(predicate: Predicate, type: ir.Type) -> bool | None:
     return _has_shape(head, arguments, ir.ShapedType(type)) if classes["shaped"] else None
 
 
+def decided_by_class(predicate: Predicate, given: ir.Type) -> bool:
+    """Whether all types of this one's Python class get the same answer from `holds`."""
+    if isinstance(given, ir.IndexType | ir.FloatType):
+        # Each of these classes has one instance, but for the base, which stands in for floats that have no class.
+        return type(given) is not ir.FloatType
+    if predicate[0] in ("and", "or", "not"):
+        return all(decided_by_class(part, given) for part in predicate[1:] if isinstance(part, tuple))
+    return predicate[0] in ("any", "is", "ranked") and isinstance(given, ir.RankedTensorType | ir.MemRefType)
+
+
 def _has_shape(head: object, arguments: Predicate, type: ir.ShapedType) -> bool | None:
     if head == "ranked":
         return type.has_rank
@@ -118,7 +128,8 @@ def _is(name: object, type: ir.Type) -> bool | None:
 def _classes(type: ir.Type) -> dict[object, bool | None]:
     classes = _classes_by_id.get(type.typeid)
     if classes is None:
-        classes = {name: any(_casts(cast, type) for cast in casts) for name, casts in _CASTS.items()}
+        classes = dict[object, bool | None]()
+        classes.update({name: any(_casts(cast, type) for cast in casts) for name, casts in _CASTS.items()})
         classes["dialect"] = str(type).startswith("!")
         classes["value_semantics"] = None if classes["dialect"] else classes["tensor"] or classes["vector"]
         _classes_by_id[type.typeid] = classes

@@ -7,9 +7,10 @@ from typing import Any, Final, cast
 
 from opbuild._codecs import codec
 from opbuild._codecs.base import own
-from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, VersionError
-from opbuild._fields import AttributeField, Field, MixedField, ResultField, TypedField
+from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, VersionError, blame
+from opbuild._fields import AttributeField, Field, MixedField, OperandField, ResultField
 from opbuild._host import ir
+from opbuild._site import CACHE_SIZE, Memo, recent
 from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec
 from opbuild._values import as_value
@@ -25,55 +26,66 @@ class UnknownField(VersionError):
 class Draft:
     """Fields go by their Python names. A result that is not yet stated or inferred has no types."""
 
-    __slots__ = ("attributes", "name", "snapshots", "spec", "typed")
+    __slots__ = ("attributes", "made", "name", "snapshots", "spec", "typed")
 
-    def __init__(self, spec: Spec, arguments: Sequence[object]) -> None:
+    def __init__(self, spec: Spec, arguments: Sequence[object], memo: Memo) -> None:
         """Needs the op's Context to be active."""
-        self.spec, self.name = spec, spec.name
-        self.snapshots: dict[str, object] = {}
+        self.spec, self.name, self.made = spec, spec.name, memo.attributes
+        self.snapshots: dict[str, Any] = {}
         self.typed: dict[str, list[ir.Type]] = {}
         self.attributes: dict[str, ir.Attribute] = {}
         """By their names in the IR."""
-        subject = ""
+        field: Field
         try:
             for field, argument in zip(spec.flat, arguments, strict=False):
                 if argument is not None and argument is not INFER:
-                    subject = field.subject
                     self._take(field, field.check(argument))
-            for attribute in spec.attributes:
-                if attribute.name in self.snapshots:
-                    subject = attribute.subject
-                    self._make(attribute)
-            for key, snapshot in cast("Any", arguments[spec.discardable_slot :] or [None])[0] or ():
-                subject = f"{spec.name}: the discardable attribute {key!r}"
-                self.attributes[key] = cast("ir.Attribute", codec(("any",)).make(snapshot))
+            for field in spec.attributes:
+                if field.name in self.snapshots:
+                    self._make(field)
         except Mismatch as mismatch:
-            raise BuildError(f"{subject} {mismatch}") from None
+            raise BuildError(f"{field.subject} {mismatch}") from None
+        if len(arguments) > spec.discardable_slot and (pairs := arguments[spec.discardable_slot]):
+            for key, snapshot in cast("Sequence[tuple[str, object]]", pairs):
+                with blame(f"{spec.name}: the attribute {key!r}"):
+                    self.attributes[key] = cast("ir.Attribute", codec(("any",)).make(snapshot))
 
-    def _take(self, field: Field, snapshot: object) -> None:
+    def _take(self, field: Field, snapshot: Any) -> None:
         if field.name in self.snapshots:
             raise DuplicateFieldError(f"{field.subject} is already set")
         # An empty list or a False flag leaves no trace in the IR, so it is right on any version.
         if field.differs_on and snapshot != () and snapshot is not False:
             self.spec.check_version(field)
         self.snapshots[field.name] = snapshot
-        if isinstance(field, MixedField):
-            members = field.members(snapshot)
-            self._take(field.dynamic, tuple(member for member in members if type(member) is not int))
-            self._take(field.static, tuple(member if type(member) is int else DYNAMIC for member in members))
-        elif isinstance(field, ResultField):
-            self.typed[field.name] = [own(cast("ir.Type", member)) for member in field.members(snapshot)]
-        elif isinstance(field, TypedField):
-            self.typed[field.name] = [as_value(member).type for member in field.members(snapshot)]
+        if isinstance(field, OperandField):
+            self.typed[field.name] = list(map(_type_of, field.members(snapshot)))
             if field.sizes_attribute:
-                sizes = [len(group) for group in cast("Sequence[Sequence[object]]", snapshot)]
-                self.attributes[field.sizes_attribute] = ir.DenseI32ArrayAttr.get(sizes)
+                self.attributes[field.sizes_attribute] = ir.DenseI32ArrayAttr.get(list(map(len, snapshot)))
+        elif isinstance(field, MixedField):
+            values = tuple([member for member in snapshot if type(member) is not int])
+            numbers = tuple([member if type(member) is int else DYNAMIC for member in snapshot]) if values else snapshot
+            self._take(field.dynamic, values)
+            self._take(field.static, numbers)
+        elif isinstance(field, ResultField):
+            self.typed[field.name] = list(map(own, field.members(snapshot)))
 
     def _make(self, field: AttributeField) -> None:
-        peers = [name for group in self.spec.same_types if field.name in group for name in group]
-        hint = next((self.typed[name][0] for name in peers if self.typed.get(name)), None)
-        if (attribute := field.codec.make(self.snapshots[field.name], hint)) is not None:
+        snapshot = self.snapshots[field.name]
+        if not field.integral:
+            hint = next((self.typed[name][0] for name in self.spec.peers[field.name] if self.typed.get(name)), None)
+            attribute = field.codec.make(snapshot, hint)
+        elif (attribute := self.made.get((field.codec, snapshot))) is None:
+            attribute = self.remember((field.codec, snapshot), field.codec.make(snapshot))
+        if attribute is not None:
             self.attributes[field.key] = attribute
+
+    def remember(self, key: tuple[object, object], attribute: Any) -> ir.Attribute:
+        """Keep an attribute for the Context's other drafts."""
+        if len(self.made) >= CACHE_SIZE:
+            self.made.clear()
+        if not isinstance(key[1], tuple) or len(key[1]) <= 64:
+            self.made[key] = attribute
+        return attribute  # type: ignore[no-any-return]  # only a unit attribute's codec makes None
 
     def field(self, name: str) -> Field:
         if name not in self.spec.by_name:
@@ -86,10 +98,10 @@ class Draft:
 
     def types(self, name: str) -> list[ir.Type]:
         """The types of an operand's or a result's values."""
-        return self.typed.get(self.field(name).name, [])
+        return self.typed[name] if name in self.typed else self.typed.get(self.field(name).name, [])
 
     def type(self, name: str) -> ir.Type:
-        return self.types(name)[0]
+        return (self.typed.get(name) or self.types(name))[0]
 
     def result_types(self) -> list[ir.Type]:
         return [type for field in self.spec.results for type in self.typed.get(field.name, ())]
@@ -99,7 +111,13 @@ class Draft:
 
     def value(self, name: str) -> Any:
         """An attribute as its view would read it, or None if it is absent. Its form decides its type."""
-        field, attribute = cast("AttributeField", self.field(name)), self.attribute(name)
+        field: Any = self.field(name)
+        snapshot = self.snapshots.get(name)
+        if field.integral and type(snapshot) is tuple and field.form[0] == "dense_array":
+            return list(snapshot)
+        if field.integral and (thawed := _thawed(snapshot)) is not None:
+            return thawed
+        attribute = self.attributes.get(field.key)
         try:
             return None if attribute is None else field.codec.read(attribute)
         except Mismatch as mismatch:
@@ -120,3 +138,16 @@ class Draft:
     def refuse(self, name: str, complaint: str) -> BuildError:
         """The error to raise, as in `refuse("low", "expects 2 sizes, got 1")`."""
         return BuildError(f"{self.name}: {name} {complaint}")
+
+
+def _type_of(operand: object) -> ir.Type:
+    typed = recent[0].get(id(operand))
+    return as_value(operand).type if typed is None else typed.type
+
+
+def _thawed(snapshot: object) -> object:
+    """Nested integers as lists, without the cost of reading their attribute. None if they aren't all plain."""
+    if type(snapshot) is not tuple:
+        return snapshot if type(snapshot) is int and snapshot < -DYNAMIC else None
+    members = list(map(_thawed, snapshot))
+    return None if None in members else members

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import reprlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -42,6 +43,13 @@ class Mismatch(BuildError):
 
 
 def expects(expected: str, got: object) -> Mismatch:
+    # Looked up, not imported, since errors must work without the bindings.
+    host = sys.modules.get("opbuild._host")
+    if host is not None and (other := host.foreign(got)):
+        return Mismatch(
+            f"got an object of the {other} bindings, but opbuild is using {host.NAME}; "
+            f"set OPBUILD_HOST={other} before importing opbuild (`opbuild doctor` explains the choice)"
+        )
     return Mismatch(f"expects {expected}, got {describe(got)}")
 
 

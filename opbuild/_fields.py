@@ -2,30 +2,45 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from opbuild import _codecs
 from opbuild._codecs.base import plain
-from opbuild._constraints import Predicate, holds
+from opbuild._constraints import Predicate, decided_by_class, holds
 from opbuild._errors import Mismatch, shorten
-from opbuild._host import foreign, ir
+from opbuild._host import ir
+from opbuild._site import recent
 from opbuild._sizes import DYNAMIC
-from opbuild._values import HOLDERS, Region, as_sequence, as_type, as_value, wrong
+from opbuild._values import VALUES, Region, as_sequence, as_type, as_value, wrong
 
 Arity: TypeAlias = Literal["single", "optional", "variadic", "segments"]
 
+# The forms of shapes and index lists, which are plain integers and so can be remembered by value.
+_I64 = ("int", "i64")
+_INTEGRAL = (_I64, ("dense_array", "i64"), ("array", _I64), ("array", ("array", _I64)))
 
-class Constraint(NamedTuple):
-    summary: str = "any type"
-    predicate: Predicate = ("any",)
-    fixed: str | None = None
 
-    def check(self, type: ir.Type) -> None:
-        if holds(self.predicate, type) is False:
-            raise Mismatch(f"expects {self.summary}, got {shorten(type)}")
+class Constraint:
+    """What ODS demands of a type. `fixed` spells the type, where only one will do."""
+
+    __slots__ = ("classes", "fixed", "predicate", "summary")
+
+    def __init__(self, summary: str = "any type", predicate: Predicate = ("any",), fixed: str | None = None) -> None:
+        self.summary, self.predicate, self.fixed = summary, predicate, fixed
+        # The bindings' classes whose every instance is known to pass.
+        self.classes: set[object] = set()
+
+    def check(self, given: ir.Type) -> None:
+        if type(given) in self.classes:
+            return
+        if holds(self.predicate, given) is False:
+            raise Mismatch(f"expects {self.summary}, got {shorten(given)}")
+        if decided_by_class(self.predicate, given):
+            self.classes.add(type(given))
 
 
 _ANY = Constraint()
+_LIMIT = 2**63
 
 
 class Field:
@@ -45,19 +60,20 @@ class Field:
 
     def check(self, argument: object) -> object:
         """An immutable snapshot of the argument, which `check` accepts in its turn."""
-        if self.arity in ("single", "optional"):
-            return self.check_one(argument)
         if self.arity == "variadic":
             return self._check_list(argument)
+        if self.arity != "segments":
+            return self.check_one(argument)
         return tuple(map(self._check_list, as_sequence(argument, f"a list of lists of {self.noun}")))
 
     def _check_list(self, argument: object) -> tuple[object, ...]:
-        return tuple(map(self.check_one, as_sequence(argument, f"a list of {self.noun}")))
+        members = argument if type(argument) is list else as_sequence(argument, f"a list of {self.noun}")
+        return tuple(map(self.check_one, members)) if members else ()
 
     def check_one(self, argument: object) -> object:
         raise NotImplementedError
 
-    def members(self, snapshot: object) -> list[object]:
+    def members(self, snapshot: object) -> list[Any]:
         """What a snapshot holds, as a flat list."""
         if not isinstance(snapshot, tuple):
             return [] if snapshot is None else [snapshot]
@@ -86,7 +102,8 @@ class ResultField(TypedField):
     noun = "types"
 
     def check_one(self, argument: object) -> object:
-        self.constraint.check(as_type(argument))
+        if type(argument) not in self.constraint.classes:
+            self.constraint.check(as_type(argument))
         return argument
 
 
@@ -94,14 +111,25 @@ class OperandField(TypedField):
     __slots__ = ()
     noun = "values"
 
+    def check(self, argument: object) -> object:
+        typed = recent[0].get(id(argument))
+        if typed is not None and self.constraint in typed.satisfies and self.arity == "single":
+            return argument
+        return self._check_list(argument) if self.arity == "variadic" else super().check(argument)
+
     def check_one(self, argument: object) -> object:
+        typed = recent[0].get(id(argument))
+        if typed is None:
+            self.constraint.check(as_value(argument).type)
+        elif self.constraint not in typed.satisfies:
+            self.constraint.check(typed.type)
+            typed.satisfies.add(self.constraint)
         # A view is kept as it is, since it keeps its module alive.
-        self.constraint.check(as_value(argument).type)
         return argument
 
 
 class AttributeField(Field):
-    __slots__ = ("_codec", "defaulted", "form", "key", "native")
+    __slots__ = ("_codec", "form", "integral", "key", "native")
 
     def __init__(
         self,
@@ -115,7 +143,8 @@ class AttributeField(Field):
     ) -> None:
         """`key` is the attribute's name in the IR, where that isn't `name`."""
         super().__init__(name, required=presence == "required", differs_on=differs_on)
-        self.form, self.key, self.native, self.defaulted = form, key or name, native, presence == "defaulted"
+        self.form, self.key, self.native = form, key or name, native
+        self.integral = form in _INTEGRAL
         self._codec: _codecs.Codec | None = None
 
     @property
@@ -125,12 +154,7 @@ class AttributeField(Field):
         return self._codec
 
     def check(self, argument: object) -> object:
-        try:
-            return (self._codec or self.codec).check(argument)
-        except Mismatch:
-            if foreign(argument):
-                raise wrong(self.codec.expected, argument) from None
-            raise
+        return (self._codec or self.codec).check(argument)
 
 
 class MixedField(Field):
@@ -143,11 +167,19 @@ class MixedField(Field):
         super().__init__(name, "variadic", required=False)
         self.dynamic, self.static, self.holds_sizes = dynamic, static, holds_sizes
 
+    def check(self, argument: object) -> object:
+        members = argument if type(argument) is list else as_sequence(argument, f"a list of {self.noun}")
+        for member in members:
+            # Anything but the commonest of members takes the long way.
+            if (type(member) is not int or not 0 <= member < _LIMIT) and self.check_one(member) is not member:
+                return tuple(map(self.check_one, members))
+        return tuple(members)
+
     def check_one(self, argument: object) -> object:
-        if isinstance(argument, (ir.Value, *HOLDERS)):
+        if isinstance(argument, VALUES):
             return self.dynamic.check_one(argument)
         number = plain(argument)
-        if type(number) is not int or not DYNAMIC <= number < -DYNAMIC:
+        if type(number) is not int or not DYNAMIC <= number < _LIMIT:
             raise wrong("64-bit integers and index values", argument)
         if number == DYNAMIC:
             raise Mismatch("got DYNAMIC, where it needs the value itself, such as a `tensor.dim`")
@@ -163,7 +195,7 @@ class MixedField(Field):
 
 
 class RegionField(Field):
-    __slots__ = ("terminator",)
+    __slots__ = ("is_ordinary", "terminator")
     noun = "bodies"
 
     def __init__(
@@ -176,7 +208,7 @@ class RegionField(Field):
         differs_on: tuple[int, ...] = (),
     ) -> None:
         super().__init__(name, arity, required=required, differs_on=differs_on)
-        self.terminator = terminator
+        self.terminator, self.is_ordinary = terminator, arity == "single" and not differs_on
 
     def check_one(self, argument: object) -> object:
         if not isinstance(argument, Region) and (not callable(argument) or isinstance(argument, type)):

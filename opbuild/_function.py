@@ -131,7 +131,7 @@ def _build(
     _assembly.insert(operation, site)
     try:
         with blame(f"func.func: the body of {made._name}"):
-            returned = filler.run(operation, operation.regions[0], types, body, spec.regions[0])
+            returned = filler.run(operation, 0, filler.typed(types), body, spec.regions[0])
         results = _regions.yielded_types(operation.regions[0], "func.return")
         made._type = ir.FunctionType.get(list(types), results, context)
         operation.attributes["function_type"] = ir.TypeAttr.get(made._type, context)

@@ -219,3 +219,8 @@ def following(operation: ir.Operation) -> Iterator[ir.Operation]:
     next(iterator)
     marker.erase()
     yield from (each.operation for each in iterator)
+
+
+def argument_location(argument: ir.Value) -> ir.Location | None:
+    """None where the bindings can neither read nor set it, as on MLIR 19."""
+    return argument.location if hasattr(ir.BlockArgument, "set_location") else None

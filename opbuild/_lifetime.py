@@ -15,7 +15,7 @@ from opbuild._host import ir
 
 # By the id of a Context, which the modules keep alive.
 _kept: dict[int, list[ir.Module]] = {}
-_graveyards: dict[int, ir.Module] = {}
+graveyards: dict[int, ir.Module] = {}
 
 
 def keep(module: ir.Module) -> None:
@@ -28,7 +28,7 @@ def release_unused() -> None:
     for key, modules in list(_kept.items()):
         # Each module holds one reference to the Context, and the argument is another.
         if modules and sys.getrefcount(modules[0].context) <= len(modules) + 1:
-            _graveyards.pop(key, None)
+            graveyards.pop(key, None)
             _kept.pop(key, None)
 
 
@@ -54,7 +54,7 @@ def bury(operation: ir.Operation) -> None:
 
 
 def is_erased(operation: ir.Operation) -> bool:
-    graveyard = _graveyards.get(id(operation.context)) if _graveyards else None
+    graveyard = graveyards.get(id(operation.context)) if graveyards else None
     if graveyard is None:
         return False
     while (block := _host.block_of(operation)) is not None:
@@ -74,12 +74,12 @@ def walk(root: ir.Operation) -> Iterator[ir.Operation]:
 
 
 def _graveyard(context: ir.Context) -> ir.Module:
-    if id(context) not in _graveyards:
+    if id(context) not in graveyards:
         location = ir.Location.unknown(context)
         module = ir.Module.create(location)
         module.body.add_argument(ir.NoneType.get(context), location)
         # Ops are moved before this one, since nothing can be appended after a buried terminator.
         _host.create("builtin.module", [], [], None, None, 1, location, ir.InsertionPoint(module.body), False)
         _kept.setdefault(id(context), []).append(module)
-        _graveyards[id(context)] = module
-    return _graveyards[id(context)]
+        graveyards[id(context)] = module
+    return graveyards[id(context)]

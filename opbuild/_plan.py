@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from itertools import islice
 
 from opbuild import _host, _rehearsal
 from opbuild._diagnostics import explain
 from opbuild._draft import Draft, UnknownField
 from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
-from opbuild._fields import TypedField
+from opbuild._fields import AttributeField, TypedField
 from opbuild._host import ir
 from opbuild._site import Memo, Typed
 from opbuild._sizes import DYNAMIC
@@ -19,45 +19,60 @@ from opbuild._spec import Spec, version_error
 
 class Plan:
     __slots__ = (
-        *("attributes", "awaits_body", "block_arguments", "draft", "may_crash", "natives", "registered", "rehearsed"),
-        *("result_types", "simple", "spec", "tested", "typed"),
+        *("attributes", "awaits_body", "block_arguments", "doubtful", "draft", "inspected", "may_crash", "natives"),
+        *("registered", "rehearsed", "result_types", "simple", "spec", "typed"),
     )
 
     def __init__(self, spec: Spec, arguments: Sequence[object], operands: list[ir.Value], memo: Memo) -> None:
-        spec.check_version()
+        """Needs the op's Context to be active."""
+        if spec.differs_on:
+            spec.check_version()
         self.spec, self.may_crash = spec, spec.may_crash
-        self.registered = is_registered(spec.name, memo)
-        with nullcontext() if _host.active_context() is memo.context else memo.context:
-            self.draft = draft = Draft(spec, arguments)
-            self._check(draft)
-            self.awaits_body = bool(spec.rules.results_from_body) and not any(draft.has(f.name) for f in spec.results)
-            self.attributes = draft.attributes
-            if "operand_segments" in spec.traits:
-                self.attributes["operandSegmentSizes"] = _segment_sizes(draft, spec.operands)
-            self.result_types = [] if self.awaits_body else self._results(draft, operands, memo)
-            if "result_segments" in spec.traits:
-                self.attributes["resultSegmentSizes"] = _segment_sizes(draft, spec.results)
-        self.typed: list[Typed] = [memo.typed(type) for type in self.result_types]
-        self.natives = [field for field in spec.attributes if field.native and field.key in self.attributes]
-        self.block_arguments: dict[int, tuple[ir.Type, ...]] = {}
+        self.registered = memo.registered.get(spec.name) or is_registered(spec.name, memo)
+        self.draft = draft = Draft(spec, arguments, memo)
+        self._check(draft)
+        self.awaits_body = bool(spec.rules.results_from_body) and not any(draft.has(f.name) for f in spec.results)
+        self.attributes = attributes = draft.attributes
+        self.natives: list[AttributeField] = []
+        # The attributes that MLIR may drop or replace, if they are not of the class that the op stores.
+        self.doubtful = set(attributes)
+        for field in spec.attributes:
+            if field.key in attributes:
+                if field.native:
+                    self.natives.append(field)
+                elif (field, type(attributes[field.key])) in memo.kept:
+                    self.doubtful.remove(field.key)
+        if "operand_segments" in spec.traits:
+            attributes["operandSegmentSizes"] = _segment_sizes(draft, spec.operands)
+        self.result_types = [] if self.awaits_body else self._results(draft, operands, memo)
+        if "result_segments" in spec.traits:
+            attributes["resultSegmentSizes"] = _segment_sizes(draft, spec.results)
+        self.typed = list(map(memo.typed, self.result_types))
+        self.block_arguments: dict[int, tuple[Typed, ...]] = {}
+        # The settings in which the verifier has been rehearsed, and the yields with which the regions have passed.
         self.rehearsed: set[tuple[object, ...]] = set()
-        # Set once an op has been built from this plan, and then only if nothing but creating and verifying is needed.
-        self.tested = self.simple = False
+        self.inspected: set[tuple[object, ...]] = set()
+        self.settle()
+
+    def settle(self) -> None:
+        self.simple = self.spec.is_plain and not (self.doubtful or self.natives or self.may_crash)
 
     def _check(self, draft: Draft) -> None:
         spec = self.spec
         for complete in spec.rules.completes:
             complete(draft)
-        inputs = (*spec.operands, *spec.attributes)
-        if missing := [field.name for field in inputs if field.required and not draft.has(field.name)]:
-            raise MissingFieldError(f"{spec.name}: missing {', '.join(missing)}")
+        if not spec.required_inputs <= draft.snapshots.keys():
+            inputs = (*spec.operands, *spec.attributes)
+            if missing := [field.name for field in inputs if field.required and not draft.has(field.name)]:
+                raise MissingFieldError(f"{spec.name}: missing {', '.join(missing)}")
         for mixed in spec.mixed:
-            if draft.has(mixed.name):
+            if mixed.name in draft.snapshots:
                 continue
             static = draft.value(mixed.static.name) or []
-            with blame(mixed.static.subject):
-                for number in static:
-                    mixed.check_static(number)
+            if static and min(static) < 0:
+                with blame(mixed.static.subject):
+                    for number in static:
+                        mixed.check_static(number)
             wanted, given = static.count(DYNAMIC), len(draft.types(mixed.dynamic.name))
             if wanted != given and (static or mixed.static.required):
                 complaint = f"expects {wanted} values, one for each DYNAMIC in {mixed.static.name}, got {given}"
@@ -75,7 +90,7 @@ class Plan:
         for group in spec.same_types:
             types = [type for name in group for type in draft.typed.get(name, ())]
             self.may_crash |= bool(types) and types.count(types[0]) != len(types)
-        self.may_crash |= any("." in key for key in draft.attributes)
+        self.may_crash |= "." in "".join(draft.attributes)
 
     def _results(self, draft: Draft, operands: list[ir.Value], memo: Memo) -> list[ir.Type]:
         spec = self.spec
@@ -126,11 +141,18 @@ class Plan:
             handler.detach()
 
 
+def make(spec: Spec, arguments: Sequence[object], operands: list[ir.Value], memo: Memo) -> Plan:
+    if _host.active_context() is memo.context:
+        return Plan(spec, arguments, operands, memo)
+    with memo.context:
+        return Plan(spec, arguments, operands, memo)
+
+
 def _derive(draft: Draft, field: TypedField) -> None:
     """Give a result the type that ODS fixes, or ties to another field's."""
     if field.arity != "single":
         return
-    peers = [name for group in draft.spec.same_types if field.name in group for name in group]
+    peers = draft.spec.peers[field.name]
     found = [type for name in peers for type in draft.typed.get(name, ())]
     for attribute in draft.spec.attributes:
         if attribute.name in peers and (typed := draft.attribute(attribute.name)) is not None:
@@ -149,6 +171,8 @@ def _derive(draft: Draft, field: TypedField) -> None:
 def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:
     """Share inferred types among the result fields. A stated type wins."""
     fields = draft.spec.results
+    if draft.spec.sole_result and len(types) == 1 and type(types[0]) in fields[0].constraint.classes:
+        return draft.typed.setdefault(fields[0].name, types)
     flexible = sum(field.arity != "single" for field in fields)
     each = max(len(types) - len(fields) + flexible, 0) // max(flexible, 1)
     remaining = iter(types)
@@ -156,23 +180,23 @@ def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:
         share = list(islice(remaining, 1 if field.arity == "single" else each))
         if not draft.has(field.name):
             with blame(field.subject):
-                for type in share:
-                    field.constraint.check(type)
+                for each_type in share:
+                    field.constraint.check(each_type)
             draft.typed[field.name] = share
     return [*draft.result_types(), *remaining]
 
 
 def _segment_sizes(draft: Draft, fields: Sequence[TypedField]) -> ir.Attribute:
     major = _host.version()[0]
-    present = [field for field in fields if major not in field.differs_on]
-    return ir.DenseI32ArrayAttr.get([len(draft.typed.get(field.name, ())) for field in present])
+    sizes = [len(draft.typed.get(field.name, ())) for field in fields if major not in field.differs_on]
+    key = "segments", tuple(sizes)
+    known = draft.made.get(key)
+    return draft.remember(key, ir.DenseI32ArrayAttr.get(sizes)) if known is None else known
 
 
 def is_registered(name: str, memo: Memo) -> bool:
     """Whether the Context knows an op. It raises if the op can't be built there at all."""
     context, dialect = memo.context, name.partition(".")[0]
-    if memo.registered.get(name):
-        return True
     loaded = False
     with suppress(ValueError):
         context.get_dialect_descriptor(dialect)  # loads it

@@ -39,8 +39,9 @@ def create(
     text += f" : ({', '.join(types)}) -> ({', '.join(map(str, plan.result_types))}) {location}"
     if successors:
         text = f'"opbuild.holder"() ({{ {text}\n^next: "opbuild.end"() : () -> () }}) : () -> ()'
-    if plan.may_crash and not plan.tested:
+    if plan.may_crash and () not in plan.rehearsed:
         _rehearsal.rehearse(lambda: ir.Module.parse(text, context), f"{spec.name}: verifying it")
+        plan.rehearsed.add(())
     try:
         scratch = ir.Module.parse(text, context)
     except REJECTIONS as error:

@@ -6,8 +6,9 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from functools import cache
 from types import FunctionType
-from typing import TypeAlias, cast
+from typing import Any, TypeAlias
 
 from opbuild import _host, _spec
 from opbuild._codecs.base import own
@@ -17,7 +18,7 @@ from opbuild._host import ir
 from opbuild._lifetime import walk
 from opbuild._locations import locate
 from opbuild._plan import Plan
-from opbuild._site import MAX_NESTING, Site, local
+from opbuild._site import MAX_NESTING, Site, Typed, local
 from opbuild._spec import Spec
 from opbuild._values import Copied, Region, as_types, flatten
 
@@ -27,7 +28,7 @@ FromBody: TypeAlias = Callable[[list[ir.Type]], Sequence[ir.Type]]
 class Filler:
     """Fills the regions of one op, and gathers what their bodies did that matters to it."""
 
-    __slots__ = ("defers_parents", "location", "site", "spec", "strays", "unrehearsed")
+    __slots__ = ("defers_parents", "location", "site", "spec", "strays", "unrehearsed", "yields")
 
     def __init__(self, spec: Spec, location: ir.Location, site: Site) -> None:
         if site.depth >= MAX_NESTING:
@@ -35,32 +36,35 @@ class Filler:
         self.spec, self.location, self.site = spec, location, site
         self.strays: list[ir.Operation] = []
         self.unrehearsed = self.defers_parents = False
+        # The types that each region yields, for as long as opbuild has made every block and terminator.
+        self.yields: tuple[object, ...] | None = ()
 
-    def fill(self, operation: ir.Operation, index: int, field: RegionField, body: object, plan: Plan) -> list[ir.Type]:
-        """Returns the types that the region yields, if the op's results await them."""
-        if body is None and self.spec.rules.implied_body and index == 0:
-            with self.site.memo.context, self.location:
-                self.spec.rules.implied_body(operation)
-        # The verifier of an op whose body is implied trusts that it is the implied one.
-        self.unrehearsed |= body is not None and self.spec.rules.implied_body is not None
-        if isinstance(body, Copied):
-            with blame(field.subject):
-                self._copy(body, operation.regions[index])
-            return yielded_types(operation.regions[index], field.terminator)
-        if is_empty(body):
-            return []
-        types = body._argument_types if isinstance(body, Region) else None
-        function = body._body if isinstance(body, Region) else cast("Callable[..., object]", body)
-        region = operation.regions[index]
+    def fill(self, operation: ir.Operation, index: int, field: RegionField, body: object, plan: Plan) -> None:
+        rules = self.spec.rules
+        if rules.implied_body is not None:
+            # The verifier of an op whose body is implied trusts that it is the implied one.
+            self.unrehearsed |= body is not None
+            if body is None and index == 0:
+                with self.site.memo.context, self.location:
+                    rules.implied_body(operation)
         try:
-            if types is None:
-                types = self._argument_types(field, index, plan)
-                if function is not None and (rule := self.spec.rules.required_arguments):
-                    function = _shortened(function, rule(plan.draft), len(types))
-            self.run(operation, region, types, function, field)
+            if type(body) is not FunctionType and is_empty(body):
+                self.yields = None if self.yields is None else (*self.yields, None)
+            elif isinstance(body, Copied):
+                self.yields = None
+                self._copy(body, operation.regions[index])
+            elif isinstance(body, Region) and body._argument_types is not None:
+                self.yields = None
+                self.run(operation, index, self.typed(body._argument_types), body._body, field)
+            else:
+                function: Any = body._body if isinstance(body, Region) else body
+                if (typed := plan.block_arguments.get(index)) is None:
+                    typed = plan.block_arguments[index] = self._argument_types(field, index, plan)
+                if rules.required_arguments is not None:
+                    function = _shortened(function, rules.required_arguments(plan.draft), len(typed))
+                self.run(operation, index, typed, function, field)
         except Mismatch as mismatch:
             raise BuildError(f"{field.subject} {mismatch}") from None
-        return yielded_types(region, field.terminator) if plan.awaits_body else []
 
     def _copy(self, copied: Copied, target: ir.Region) -> None:
         source = copied._view.operation
@@ -77,76 +81,85 @@ class Filler:
                     scope.admit(operand)
         self.unrehearsed = True
 
-    def _argument_types(self, field: RegionField, index: int, plan: Plan) -> tuple[ir.Type, ...]:
-        if index not in plan.block_arguments:
-            member = f"[{index - self.spec.regions.index(field)}]" if field.arity == "variadic" else ""
-            rule = self.spec.rules.block_arguments
-            with self.site.memo.context:
-                plan.block_arguments[index] = tuple(rule(plan.draft, field.name + member)) if rule else ()
-        return plan.block_arguments[index]
+    def _argument_types(self, field: RegionField, index: int, plan: Plan) -> tuple[Typed, ...]:
+        member = f"[{index - self.spec.regions.index(field)}]" if field.arity == "variadic" else ""
+        rule = self.spec.rules.block_arguments
+        with self.site.memo.context:
+            return self.typed(rule(plan.draft, field.name + member) if rule else ())
+
+    def typed(self, types: Sequence[ir.Type]) -> tuple[Typed, ...]:
+        if any(type.context is not self.site.memo.context for type in types):
+            raise Mismatch("got an argument type that belongs to another Context")
+        return tuple(map(self.site.memo.typed, types))
 
     def run(
         self,
         operation: ir.Operation,
-        region: ir.Region,
-        types: Sequence[ir.Type],
+        index: int,
+        typed: Sequence[Typed],
         body: Callable[..., object] | None,
         field: RegionField,
     ) -> object:
-        """Make the entry block and run a body in it. Returns what the body did."""
-        memo = self.site.memo
-        try:
-            typed = [memo.typed(type) for type in types]
-        except Mismatch:
-            raise Mismatch("got an argument type that belongs to another Context") from None
-        if body is not None:
+        """Make a region's entry block and run a body in it. Returns what the body did."""
+        types, count = [each.type for each in typed], len(typed)
+        code = body.__code__ if type(body) is FunctionType else None
+        if body is not None and (code is None or code.co_argcount != count or code.co_kwonlyargcount):
             _check_parameters(body, types)
-        block = region.blocks.append(*types, arg_locs=[self.location] * len(types))
-        inner = Site(ir.InsertionPoint(block), memo, self.site)
+        blocks = operation.regions[index].blocks
+        block = blocks.append(*types, arg_locs=[self.location] * count)
+        inner = Site(ir.InsertionPoint(block), self.site.memo, self.site)
         inner.owner, inner.strays, inner.isolated = operation, self.strays, "isolated" in self.spec.traits
-        arguments = tuple(block.arguments) if types else ()
-        for argument, each in zip(arguments, typed, strict=True):
-            inner.remember(argument, each)
+        # Indexing is faster than the bindings' iterators, which end with an exception.
+        listed = block.arguments
+        arguments = inner.held = [listed[position] for position in range(count)]
+        inner.known.update(zip(map(id, arguments), typed, strict=True))
         with inner:
             try:
                 returned = None if body is None else body(*arguments)
             except RecursionError:
                 raise Mismatch("recursed deeper than Python allows") from None
-            self._terminate(inner, region, field, returned)
+            last = inner
+            if len(blocks) > 1:
+                last, self.yields = Site(ir.InsertionPoint(blocks[len(blocks) - 1]), inner.memo), None
+            self._terminate(last, field, returned)
         self.unrehearsed |= inner.unrehearsed
         self.defers_parents |= inner.defers_parents
         return returned
 
-    def _terminate(self, inner: Site, region: ir.Region, field: RegionField, returned: object) -> None:
-        """End the region's last block with the op's terminator, unless the body has ended it."""
+    def _terminate(self, site: Site, field: RegionField, returned: object) -> None:
+        """End a block with the op's terminator, unless the body has ended it."""
         try:
             values = flatten(returned)
-            if len(region.blocks) > 1:
-                inner = Site(ir.InsertionPoint(region.blocks[len(region.blocks) - 1]), inner.memo)
-            for value in values:
-                if id(value) not in inner.known:
-                    inner.admit(value)
+            typed = tuple([site.known.get(id(value)) or site.admit(value) for value in values])
         except Mismatch as mismatch:
             raise Mismatch(f"returned what can't be yielded: it {mismatch}") from None
+        earlier, self.yields = self.yields, None
         if field.terminator is None:
             if values and "no_terminator" not in self.spec.traits:
                 raise Mismatch("returned values, but opbuild doesn't know this op's terminator: build it in the body")
             return
-        if not values and inner.memo.context.allow_unregistered_dialects and _may_be_terminated(inner.block):
+        if not values and site.memo.context.allow_unregistered_dialects and _may_be_terminated(site.block):
             return
-        terminator = _spec.find(field.terminator)
-        count = sum(each.arity == "single" for each in terminator.regions) if terminator else 0
+        count, may_crash = _describe_terminator(field.terminator)
         operation = _host.create(field.terminator, [], values, None, None, count, self.location, False, False)
         for index in range(count):
             operation.regions[index].blocks.append()
         try:
-            inner.ip.insert(operation)
+            site.ip.insert(operation)
         except IndexError:
             operation.erase()
             if values:
                 raise Mismatch("both built a terminator and returned values: do one or the other") from None
         else:
-            self.unrehearsed |= terminator is not None and terminator.may_crash
+            self.unrehearsed |= may_crash
+            self.yields = None if earlier is None else (*earlier, typed)
+
+
+@cache
+def _describe_terminator(name: str) -> tuple[int, bool]:
+    """How many regions a terminator has, and whether its verifier needs rehearsing."""
+    spec = _spec.find(name)
+    return (0, True) if spec is None else (sum(each.arity == "single" for each in spec.regions), spec.may_crash)
 
 
 def is_empty(body: object) -> bool:
@@ -165,8 +178,6 @@ def _shortened(body: Callable[..., object], required: int, total: int) -> Callab
 
 
 def _check_parameters(body: Callable[..., object], types: Sequence[ir.Type]) -> None:
-    if type(body) is FunctionType and body.__code__.co_argcount == len(types) and not body.__code__.co_kwonlyargcount:
-        return
     try:
         signature = inspect.signature(body, follow_wrapped=False)
     except (TypeError, ValueError):

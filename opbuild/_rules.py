@@ -32,6 +32,7 @@ class Rules:
     completes: list[Callable[[Draft], None]] = field(default_factory=list)
     checks: list[Callable[[Draft], None]] = field(default_factory=list)
     inspects: list[Callable[[ir.Operation], None]] = field(default_factory=list)
+    inspects_regions: list[Callable[[ir.Operation], None]] = field(default_factory=list)
     result_types: Callable[[Draft], Sequence[ir.Type]] | None = None
     results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
     block_arguments: Callable[[Draft, str], Sequence[ir.Type]] | None = None
@@ -103,6 +104,14 @@ def implied_body(*ops: str) -> Callable[[_Inspect], _Inspect]:
 def inspects(*ops: str) -> Callable[[_Inspect], _Inspect]:
     """Raises a BuildError for an op that is in place and complete, but not yet verified. It runs for every op."""
     return _declare("inspects", ops)
+
+
+def inspects_regions(*ops: str) -> Callable[[_Inspect], _Inspect]:
+    """As `inspects`, for a rule that reads no more of the regions than their arguments' and terminators' types.
+
+    Where opbuild made those blocks and terminators, it runs once for each signature and list of yielded types.
+    """
+    return _declare("inspects_regions", ops)
 
 
 def audited(*ops: str) -> None:

@@ -21,7 +21,7 @@ _MAX_LOOSE_SITES = 64
 
 
 class Typed:
-    """Stands for a type in memo keys, where it hashes far faster, and remembers which fields accept it."""
+    """Stands for a type in memo keys, where it hashes far faster, and remembers which constraints it satisfies."""
 
     __slots__ = ("satisfies", "type")
 
@@ -33,16 +33,28 @@ class Typed:
 class Memo:
     """What opbuild has worked out about one Context. Sites and views own it, so it never outlives them."""
 
-    __slots__ = ("__weakref__", "active", "active_is_known", "context", "lines", "plans", "registered", "types")
+    __slots__ = (
+        *("__weakref__", "active", "active_is_known", "attributes", "context", "kept", "lines", "plans"),
+        *("registered", "types"),
+    )
 
     def __init__(self, context: ir.Context) -> None:
         self.context = context
         self.plans: dict[tuple[object, ...], Plan] = {}
         self.types: dict[ir.Type, Typed] = {}
+        self.attributes: dict[tuple[object, object], ir.Attribute] = {}
         self.lines: dict[tuple[int, int], tuple[ir.Location | None, object]] = {}
         self.registered: dict[str, bool] = {}
+        # The attribute fields, each with a class of attribute, that MLIR has been seen to store.
+        self.kept: set[tuple[object, type]] = set()
         self.active: ir.Location | None = None
         self.active_is_known = False
+
+    def adopt(self, signature: tuple[object, ...], plan: Plan) -> Plan:
+        if len(self.plans) >= CACHE_SIZE:
+            self.plans.clear()
+        self.plans[signature] = plan
+        return plan
 
     def typed(self, type: ir.Type) -> Typed:
         typed = self.types.get(type)
@@ -94,12 +106,14 @@ class Site:
     def __exit__(self, *failure: object) -> None:
         outer = local.site = self.outer
         sites.pop(id(self.ip), None)
-        self.forget()
+        self.known.clear()
+        self.held.clear()
         self.ip.__exit__(None, None, None)
         if outer is not None:
             outer.watched = outer.strays is not None and outer.owner is None
             outer.unrehearsed |= self.unrehearsed
             outer.defers_parents |= self.defers_parents
+            recent[0] = outer.known
 
     def remember(self, value: ir.Value, typed: Typed) -> None:
         if len(self.held) >= CACHE_SIZE:
@@ -171,6 +185,8 @@ class _Local(threading.local):
 local = _Local()
 # By the id of their insertion point, which they hold.
 sites: dict[int, Site] = {}
+# The known values of the site that last built an op, on any thread. Setters look there for an operand's type.
+recent: list[dict[int, Typed]] = [{}]
 _loose: list[int] = []
 _memos: WeakValueDictionary[int, Memo] = WeakValueDictionary()
 

@@ -70,6 +70,9 @@ class Spec:
             field.slot, field.subject = slot, f"{name}: {field.name}"
             self.by_name[field.name] = field
         self.sole_result = len(self.results) == 1 and self.results[0].arity == "single"
+        self.gives_tuple = bool(self.results) and not (
+            "one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic")
+        )
         if "untyped" not in self.traits:
             _specs.setdefault(name, []).append(self)
 
@@ -93,9 +96,31 @@ class Spec:
         return rivals
 
     @cached_property
+    def setters(self) -> dict[str, tuple[Field, int, int, int]]:
+        """Each field, with its rivals' slots. There are three at most, and its own pads the list."""
+        slots = {name: [rival.slot for rival in self.rivals[field.slot]] * 3 for name, field in self.by_name.items()}
+        return {name: (self.by_name[name], each[0], each[1], each[2]) for name, each in slots.items()}
+
+    @cached_property
     def required_slots(self) -> tuple[tuple[int, int], ...]:
         """Each typestate's slot, with that of the shorthand that may fill it instead."""
         return tuple((field.slot, self.rivals[field.slot][-1].slot) for field in self.fields if field.required)
+
+    @cached_property
+    def peers(self) -> dict[str, tuple[str, ...]]:
+        """For each field, those that have the same type."""
+        groups = self.same_types
+        return {name: tuple(peer for group in groups if name in group for peer in group) for name in self.by_name}
+
+    @cached_property
+    def required_inputs(self) -> frozenset[str]:
+        return frozenset(field.name for field in (*self.operands, *self.attributes) if field.required)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether building the op takes nothing but creating and verifying it."""
+        waits = not self.traits.isdisjoint(("terminator", "deferred", "defers_parents"))
+        return not (waits or self.nested or self.rules.inspects)
 
     @cached_property
     def rules(self) -> Rules:
@@ -147,6 +172,8 @@ def _unfitness(spec: Spec) -> tuple[bool, bool, bool]:
 
 
 def require(name: str) -> Spec:
+    if len(candidates := _specs.get(name, ())) == 1 and name.partition(".")[0] in _imported:
+        return next(iter(candidates))
     if (spec := find(name)) is None:
         raise BuildError(f"{name} has no builder: import the package that `opbuild generate` made for its dialect")
     return spec

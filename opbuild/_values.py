@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
 
 from typing_extensions import TypeVar
 
-from opbuild import _host
 from opbuild._codecs.aliases import ListOf
 from opbuild._codecs.base import MAX_ITEMS, check_count
 from opbuild._errors import BuildError, Mismatch, blame, expects
@@ -83,6 +82,7 @@ else:  # A forward reference would be looked up in the user's module.
     Yield = _Yielded | Sequence | None
 
 HOLDERS = (Handle, ir.Operation, ir.OpView)
+VALUES = (ir.Value, *HOLDERS)
 
 
 def results_of(holder: Handle | ir.Operation | ir.OpView) -> tuple[ir.Value, ...]:
@@ -103,7 +103,9 @@ def as_value(thing: object) -> ir.Value:
 
 def as_sequence(thing: object, expected: str) -> tuple[object, ...]:
     """The members of a list, a tuple or one of the bindings' lists, which don't register as sequences."""
-    if isinstance(thing, list | tuple):
+    if type(thing) is tuple:
+        return thing
+    if type(thing) is list:
         return tuple(thing)
     listed = isinstance(thing, Sequence) or (type(thing).__name__.endswith("List") and hasattr(thing, "__len__"))
     if not listed or isinstance(thing, str | bytes):
@@ -115,11 +117,6 @@ def as_sequence(thing: object, expected: str) -> tuple[object, ...]:
 
 def wrong(expected: str, thing: object) -> Mismatch:
     """The refusal of an argument of the wrong class."""
-    if host := _host.foreign(thing):
-        return Mismatch(
-            f"got an object of the {host} bindings, but opbuild is using {_host.NAME}; "
-            f"set OPBUILD_HOST={host} before importing opbuild (`opbuild doctor` explains the choice)"
-        )
     if isinstance(thing, Handle):
         return Mismatch(f"expects {expected}, got a view of {thing._operation.name}")
     if hasattr(thing, "_set") and callable(getattr(thing, "build", None)):
@@ -133,6 +130,8 @@ def flatten(thing: object, depth: int = 0) -> list[ir.Value]:
         return [thing]
     if thing is None:
         return []
+    if type(thing) is tuple and len(thing) == 1 and isinstance(thing[0], ir.Value):
+        return [thing[0]]
     if isinstance(thing, HOLDERS):
         return list(results_of(thing))
     if depth > 16:

@@ -10,7 +10,7 @@ from opbuild import _host, _properties, _rehearsal
 from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._fields import AttributeField, Field, MixedField, OperandField, RegionField, ResultField, TypedField
 from opbuild._host import ir
-from opbuild._lifetime import is_erased
+from opbuild._lifetime import graveyards, is_erased
 from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec
 from opbuild._values import Copied, Handle, Kind_co, OneResult, wrong
@@ -119,9 +119,9 @@ class View(Handle):
         return members[0] if members else None
 
     def _sole_result(self) -> ir.Value:
-        name, results = self.operation.name, self._all_results()
+        operation, results = self.operation, self._results or self._all_results()
         if len(results) != 1:
-            raise BuildError(f"{name}: has {len(results)} results, so `result` doesn't name one")
+            raise BuildError(f"{operation.name}: has {len(results)} results, so `result` doesn't name one")
         return results[0]
 
     def _to_builder(self) -> _Read:  # type: ignore[type-var]  # as for `_get`
@@ -152,6 +152,8 @@ class ValueView(View, OneResult[Kind_co]):
     @property
     def result(self) -> ir.Value[Kind_co]:
         """The op's sole result."""
+        if not graveyards and self._results:
+            return self._results[0]
         return self._sole_result()
 
 

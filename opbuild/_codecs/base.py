@@ -15,6 +15,8 @@ MAX_ITEMS = 2**24  # of one attribute that is given as lists, or read into them
 MAX_BYTES = 2**32  # of one dense constant; a splat stores a single element
 MAX_BITS = 2**16  # of an integer constant, since printing one takes quadratic time
 
+_BASES = (ir.Attribute, ir.DenseElementsAttr)
+
 Owned = TypeVar("Owned", "ir.Attribute", "ir.Type", "ir.AffineMap", "ir.IntegerSet")
 
 
@@ -26,7 +28,7 @@ class Codec(ABC):
     def check(self, value: object) -> object:
         """An immutable snapshot of a value that the form takes. Needs no Context, and takes its own results."""
         if isinstance(value, ir.Attribute):
-            attribute = value.maybe_downcast() if type(value) is ir.Attribute else value
+            attribute = value.maybe_downcast() if type(value) in _BASES else value
             if not self.accepts(attribute):
                 raise expects(self.expected, value)
             return value
@@ -41,7 +43,7 @@ class Codec(ABC):
 
     def read(self, attribute: ir.Attribute) -> object:
         """The Python value of an attribute of this form."""
-        if type(attribute) is ir.Attribute:
+        if type(attribute) in _BASES:
             attribute = attribute.maybe_downcast()
         if not isinstance(attribute, ir.Attribute) or not self.accepts(attribute):
             raise expects(self.expected, attribute)
