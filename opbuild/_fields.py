@@ -129,7 +129,7 @@ class OperandField(TypedField):
 
 
 class AttributeField(Field):
-    __slots__ = ("_codec", "form", "integral", "key", "native")
+    __slots__ = ("_codec", "defaulted", "form", "integral", "key", "native")
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ class AttributeField(Field):
         """`key` is the attribute's name in the IR, where that isn't `name`."""
         super().__init__(name, required=presence == "required", differs_on=differs_on)
         self.form, self.key, self.native = form, key or name, native
-        self.integral = form in _INTEGRAL
+        self.defaulted, self.integral = presence == "defaulted", form in _INTEGRAL
         self._codec: _codecs.Codec | None = None
 
     @property
