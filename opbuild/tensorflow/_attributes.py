@@ -20,7 +20,7 @@ from opbuild._errors import Mismatch, blame, expects
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
 from opbuild.tensorflow._dtypes import NUMBERS, dtype_of
-from opbuild.tensorflow._tensors import TensorCodec
+from opbuild.tensorflow._tensors import TensorCodec, is_dense
 
 _MAX_RANK = 254  # TensorFlow's own limit
 
@@ -191,8 +191,8 @@ class _FuncCodec(Codec):
 
 
 def _opaque(attribute: ir.Attribute) -> str:
-    """The text of an attribute that has no class in the bindings. Others, which may be huge, are not printed."""
-    return "" if isinstance(attribute, ir.DenseElementsAttr | ir.ArrayAttr | ir.StringAttr) else str(attribute)
+    """An attribute's text; none for the kinds that may be huge."""
+    return "" if isinstance(attribute, ir.ArrayAttr | ir.StringAttr) or is_dense(attribute) else str(attribute)
 
 
 CODECS: dict[AttrType, Codec] = {

@@ -107,7 +107,7 @@ def _entry(value: Any) -> tuple[str, object]:
     return proto_field(kind), entry
 
 
-def _tensor(tf: Any, attribute: ir.DenseElementsAttr) -> object:
+def _tensor(tf: Any, attribute: ir.Attribute) -> object:
     shaped = ir.ShapedType(attribute.type)
     shape, element = shaped.shape, dtype_of(shaped.element_type)
     numpy = importlib.import_module("numpy")
@@ -122,7 +122,7 @@ def _tensor(tf: Any, attribute: ir.DenseElementsAttr) -> object:
     if element == STRING:
         flat = strings_of(attribute)
     elif element in STRUCT_CODES and count:
-        flat = numpy.frombuffer(memoryview(attribute).tobytes(), STRUCT_CODES[element])
+        flat = numpy.frombuffer(memoryview(ir.DenseElementsAttr(attribute)).tobytes(), STRUCT_CODES[element])
     elif (flat := python_value(attribute)) is None:
         raise Mismatch(f"is a {shaped}, whose elements the bindings can't return")
     # A splat holds one element.

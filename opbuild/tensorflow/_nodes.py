@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, cast
 
@@ -144,8 +144,9 @@ class Builder(_builder.Builder):
             return super().discardable_attribute(name, to_attribute(value))
 
     def _build_in(self, scope: Scope | None, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Returned:  # type: ignore[type-var]  # each generated caller declares its view
-        slots = self._slots if self._presets is None else self._over(self._presets)
-        return cast("_Returned", _place(self._spec, slots.copy(), scope, loc, ip))
+        final = type(self)()
+        final._slots = self._slots.copy() if self._presets is None else self._over(self._presets)
+        return cast("_Returned", _place(self._spec, final._slots, scope, ip, lambda: final._build(loc, ip)))
 
     def _over(self, presets: Sequence[object]) -> list[object]:
         spec, given = self._spec, self._slots
@@ -174,21 +175,22 @@ def call(  # type: ignore[type-var]  # each generated caller declares what its o
         slots[spec.node_name.slot] = None if name is None else node_name(name)
     with blame(spec.control_inputs.subject):
         slots[spec.control_inputs.slot] = controls_of(control_inputs)
-    node = _place(spec, slots, None, loc, ip)
+    node = _place(spec, slots, None, ip, lambda: build(spec, slots, loc, ip, (), True))
     if isinstance(node, ValueNode):
         return cast("_Returned", node.result)
     return cast("_Returned", node._all_results() if spec.outputs else node)
 
 
 def _place(
-    spec: Spec, slots: list[object], given: Scope | None, loc: ir.Location | None, ip: ir.InsertionPoint | None
+    spec: Spec, slots: list[object], given: Scope | None, ip: ir.InsertionPoint | None, make: Callable[[], Node]
 ) -> Node:
+    """Apply a scope to the slots, have `make` build from them, and name the node."""
     scope = scope_at(given, ip, spec.name)
     controls = cast("Sequence[ir.Value]", slots[spec.control_inputs.slot] or ())
     slots[spec.control_inputs.slot] = tuple(dict.fromkeys((*controls, *scope._control_inputs)))
     # The name is added afterwards, so that nodes share a plan and one that is refused uses up no name.
     name, slots[spec.node_name.slot] = slots[spec.node_name.slot], None
-    node: Node = build(spec, slots, loc, ip, (), True)
+    node = make()
     wanted = name.value if isinstance(name, ir.StringAttr) else name or scope._op_name or spec.name.partition(".")[2]
     attributes, context = node._operation.attributes, node._operation.context
     attributes[NAME] = ir.StringAttr.get(scope._graph.nodes.claim(f"{scope._prefix}{wanted}"), context)

@@ -34,7 +34,7 @@ class TensorCodec(Codec):
         self.typed_later = typed_later
 
     def accepts(self, attribute: ir.Attribute) -> bool:
-        return isinstance(attribute, ir.DenseElementsAttr) and element_of(attribute.type) is not None
+        return is_dense(attribute) and element_of(attribute.type) is not None
 
     def snapshot(self, value: object) -> object:
         if isinstance(value, Strings):
@@ -52,6 +52,15 @@ class TensorCodec(Codec):
 
     def build(self, snapshot: object, hint: ir.Type | None) -> ir.Attribute | None:
         return None if self.typed_later else convert(snapshot, None)
+
+
+def is_dense(attribute: ir.Attribute) -> bool:
+    # The bindings don't downcast dense strings, so `isinstance` would miss them.
+    try:
+        ir.DenseElementsAttr(attribute)
+    except ValueError:
+        return False
+    return True
 
 
 def _strings(value: object, shape: list[int]) -> Strings:

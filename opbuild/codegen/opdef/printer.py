@@ -46,8 +46,9 @@ def print_ops(dialect: schema.Dialect) -> str:
 
 
 def _function_name(op: model.Op) -> str:
-    # As in TensorFlow's own API, Conv2D is conv2d.
+    # As in TensorFlow's own API, Conv2D is conv2d, and TopKV2 is top_k_v2.
     words = re.sub(r"(?<=\d)D(?![a-z])", "d", op.name.partition(".")[2])
+    words = re.sub(r"(?<=[A-Z])(?=V\d)", "_", words)
     return names.identifier(names.snake(words), "op_")
 
 
