@@ -355,7 +355,7 @@ __all__ = [
     "sum",
     "tanh",
     "tile",
-    "top_kv2",
+    "top_k_v2",
     "transpose",
     "unpack",
     "var_handle_op",
@@ -10246,7 +10246,7 @@ def tile(
     return _tf.call(_op_tile, (output, input, multiples, t, tmultiples), name, control_inputs, loc, ip)
 
 
-_op_top_kv2 = _tf.Spec(
+_op_top_k_v2 = _tf.Spec(
     "tfg.TopKV2",
     _tf.Output("values", type_attr="T"),
     _tf.Output("indices", type_attr="index_type"),
@@ -10259,7 +10259,7 @@ _op_top_kv2 = _tf.Spec(
 )
 
 
-class TopKV2OperationBuilder(_tf.Builder, _t.Generic[_Input, _K], spec=_op_top_kv2):
+class TopKV2OperationBuilder(_tf.Builder, _t.Generic[_Input, _K], spec=_op_top_k_v2):
     """Builds `tfg.TopKV2`. Requires input, k."""
 
     __slots__ = ()
@@ -10305,7 +10305,7 @@ class TopKV2OperationBuilder(_tf.Builder, _t.Generic[_Input, _K], spec=_op_top_k
         return self._build_in(scope, loc, ip)
 
 
-class TopKV2Operation(_tf.View, spec=_op_top_kv2):
+class TopKV2Operation(_tf.View, spec=_op_top_k_v2):
     """A `tfg.TopKV2` op."""
 
     __slots__ = ()
@@ -10351,7 +10351,7 @@ class TopKV2Operation(_tf.View, spec=_op_top_kv2):
         return self._get("index_type")
 
 
-def top_kv2(
+def top_k_v2(
     input: _rt.Operand[_rt.TensorKind],
     k: _rt.Operand[_rt.TensorKind],
     *,
@@ -10367,7 +10367,7 @@ def top_kv2(
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value[_rt.TensorKind], _ir.Value[_rt.TensorKind]]:
     """Build `tfg.TopKV2`."""
-    return _tf.call(_op_top_kv2, (values, indices, input, k, sorted, t, tk, index_type), name, control_inputs, loc, ip)
+    return _tf.call(_op_top_k_v2, (values, indices, input, k, sorted, t, tk, index_type), name, control_inputs, loc, ip)
 
 
 _op_transpose = _tf.Spec(
