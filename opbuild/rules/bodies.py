@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import cast
+from typing import TypeVar, cast
 
+from opbuild._draft import Draft
 from opbuild._errors import BuildError, DuplicateFieldError, shorten
 from opbuild._host import ir
+from opbuild._values import Operand
+
+Carried = TypeVar("Carried", bound=tuple[ir.Value, ...])
+# A variable, or a tuple of plain ir.Values would fit two overloads in different ways, and mypy would give up.
+Listed = TypeVar("Listed", bound=Sequence[Operand])
 
 
 def listed(types: Sequence[ir.Type]) -> str:
@@ -48,6 +54,11 @@ def check_region(
     if yields is not None and (given := operand_types(last)) != yields:
         raise BuildError(f"{operation.name}: {name} must yield {listed(yields)}, got {listed(given)}")
     return last
+
+
+def check_stated_results(draft: Draft, field: str, expected: list[ir.Type], source: str) -> None:
+    if draft.has(field) and (stated := draft.types(field)) != expected:
+        raise draft.refuse(field, f"expects {listed(expected)}, as {source} gives, got {listed(stated)}")
 
 
 def check_branches(operation: ir.Operation, terminator: str) -> None:

@@ -24,10 +24,7 @@ def _carried_types(draft: Draft) -> list[ir.Type]:
 
 @_rules.checks(*_CARRIED)
 def _check_stated_results(draft: Draft) -> None:
-    carried, stated = _carried_types(draft), draft.types("results")
-    if draft.has("results") and stated != carried:
-        complaint = f"expects the types of {_CARRIED[draft.name]}, {listed(carried)}, got {listed(stated)}"
-        raise draft.refuse("results", complaint)
+    bodies.check_stated_results(draft, "results", _carried_types(draft), _CARRIED[draft.name])
 
 
 @_rules.results_from_body("scf.if", "scf.execute_region", "scf.index_switch")
@@ -51,7 +48,7 @@ def _for_arguments(draft: Draft, region: str) -> list[ir.Type]:
     return [draft.type("lower_bound"), *draft.types("init_args")]
 
 
-@_rules.inspects("scf.for")
+@_rules.inspects_regions("scf.for")
 def _inspect_for(operation: ir.Operation) -> None:
     results = result_types(operation)
     check_region(operation, 0, "region", [operation.operands[0].type, *results], "scf.yield", results)
@@ -60,7 +57,7 @@ def _inspect_for(operation: ir.Operation) -> None:
 # Branches
 
 
-@_rules.inspects("scf.if")
+@_rules.inspects_regions("scf.if")
 def _inspect_if(operation: ir.Operation) -> None:
     bodies.check_branches(operation, "scf.yield")
 
@@ -104,7 +101,7 @@ def _while_arguments(draft: Draft, region: str) -> list[ir.Type]:
     return draft.types("inits" if region == "before" else "results")
 
 
-@_rules.inspects("scf.while")
+@_rules.inspects_regions("scf.while")
 def _inspect_while(operation: ir.Operation) -> None:
     inits, results = operand_types(operation), result_types(operation)
     yielded = operand_types(check_region(operation, 0, "before", inits, "scf.condition", None))
@@ -168,7 +165,7 @@ def _inspect_parallel(operation: ir.Operation) -> None:
 
 @_rules.block_arguments("scf.reduce")
 def _reduction_arguments(draft: Draft, region: str) -> list[ir.Type]:
-    position, operands = int(region.strip("reductions[]") or 0), draft.types("operands")
+    position, operands = int(region.removeprefix("reductions[").removesuffix("]")), draft.types("operands")
     if position >= len(operands):
         raise draft.refuse("reductions", f"expects {len(operands)} bodies, one for each operand, got more")
     return [operands[position]] * 2

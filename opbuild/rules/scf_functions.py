@@ -5,19 +5,26 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias, overload
 
-from typing_extensions import TypeVarTuple, Unpack
-
 from opbuild import _site
 from opbuild._build import call
 from opbuild._codecs.aliases import AnyAttribute
 from opbuild._codecs.base import plain
 from opbuild._errors import BuildError, Mismatch
 from opbuild._host import ir
-from opbuild._values import HOLDERS, Body, IndexKind, IntegerKind, Operand, Region, Size, TensorKind, TensorValue, as_value
-from opbuild.rules.bodies import carried_and_body
+from opbuild._values import (
+    HOLDERS,
+    Body,
+    IndexKind,
+    IntegerKind,
+    Operand,
+    Region,
+    Size,
+    TensorKind,
+    TensorValue,
+    as_value,
+)
+from opbuild.rules.bodies import Carried, Listed, carried_and_body
 
-# With overloads for tuples and for lists, mypy would give up on any plain ir.Value. A list leaves this at its default.
-Carried = TypeVarTuple("Carried", default=Unpack[tuple[ir.Value, ...]])
 _Bound: TypeAlias = int | Operand[IndexKind | IntegerKind]
 _Types: TypeAlias = Sequence[ir.Type] | None
 _Location: TypeAlias = ir.Location | None
@@ -73,9 +80,19 @@ def _integer_type(bounds: Sequence[object]) -> ir.Type | None:
 # fmt: off
 @overload
 def for_(
-    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: tuple[*Carried] | Sequence[Operand], body: Body,
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Carried, body: Body,
     *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
-) -> tuple[*Carried]: ...
+) -> Carried: ...
+@overload
+def for_(
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: list[Operand], body: Body,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+) -> tuple[ir.Value, ...]: ...
+@overload
+def for_(
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Listed, body: Body,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, body: Body,
@@ -83,9 +100,19 @@ def for_(
 ) -> tuple[()]: ...
 @overload
 def for_(
-    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: tuple[*Carried] | Sequence[Operand] = ...,
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Carried,
     *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
-) -> tuple[*Carried]: ...
+) -> Carried: ...
+@overload
+def for_(
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: list[Operand] = ...,
+    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+) -> tuple[ir.Value, ...]: ...
+@overload
+def for_(
+    lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Listed,
+    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+) -> tuple[ir.Value, ...]: ...
 def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
     lower_bound: object, upper_bound: object, step: object, init_args: object = (), body: object = None,
     *, region: object = None, unsigned_cmp: object = None, results: object = None, loc: _Location = None,
@@ -97,6 +124,11 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
     integer becomes a constant of the other bounds' type, or of index.
     """
     init_args, region = carried_and_body("scf.for", init_args, body, region)
+    if isinstance(lower_bound, ir.Value) and isinstance(upper_bound, ir.Value) and isinstance(step, ir.Value):
+        return call(
+            "scf.for", loc, ip, lower_bound=lower_bound, upper_bound=upper_bound, step=step,
+            init_args=init_args, region=region, unsigned_cmp=unsigned_cmp, results=results,
+        )
     bounds = (lower_bound, upper_bound, step)
     with _Constants("scf.for", loc, ip) as constants:
         return call(
@@ -112,7 +144,7 @@ def if_(
     condition: Operand[IntegerKind], then_region: Body, else_region: Body | None = None,
     *, results: _Types = None, loc: _Location = None, ip: _Point = None,
 ) -> tuple[ir.Value, ...]:
-    """Build `scf.if`, and return a tuple of its results. Both bodies take nothing and return values of the same types."""
+    """Build `scf.if`, and return a tuple of its results. Both bodies take nothing, and return like types."""
     otherwise = Region() if else_region is None else else_region
     return call("scf.if", loc, ip, condition=condition, then_region=then_region, else_region=otherwise, results=results)
 
@@ -120,9 +152,9 @@ def if_(
 @overload
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
-    init_vals: tuple[*Carried] | Sequence[Operand], body: Body,
+    init_vals: Sequence[Operand], body: Body,
     *, results: _Types = None, loc: _Location = None, ip: _Point = None,
-) -> tuple[*Carried]: ...
+) -> tuple[ir.Value, ...]: ...
 @overload
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size], body: Body,
@@ -131,9 +163,9 @@ def parallel(
 @overload
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
-    init_vals: tuple[*Carried] | Sequence[Operand] = ...,
+    init_vals: Sequence[Operand] = ...,
     *, region: Body, results: _Types = None, loc: _Location = None, ip: _Point = None,
-) -> tuple[*Carried]: ...
+) -> tuple[ir.Value, ...]: ...
 def parallel(  # type: ignore[misc]  # the body may stand in the place of init_vals
     lower_bound: object, upper_bound: object, step: object, init_vals: object = (), body: object = None,
     *, region: object = None, results: object = None, loc: _Location = None, ip: _Point = None,

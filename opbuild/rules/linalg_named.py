@@ -1,4 +1,4 @@
-"""The bodies that linalg's named ops imply. MLIR writes them, and aborts on element types that it has no op for."""
+"""What linalg's named ops imply. MLIR writes their bodies, and aborts on element types that it has no op for."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
-from opbuild import _host, _rules
+from opbuild import _host, _rules, _spec
 from opbuild._errors import BuildError, shorten
 from opbuild._host import ir
 
@@ -56,6 +56,22 @@ _CHOSEN = {
     "linalg.elemwise_binary": ("fun", "add"),
 }
 
+# The loops of each contraction, and then the loops that index each operand.
+_CONTRACTIONS = {
+    "linalg.dot": ("k", "k", "k", ""),
+    "linalg.matvec": ("mk", "mk", "k", "m"),
+    "linalg.vecmat": ("nk", "k", "kn", "n"),
+    "linalg.matmul": ("mnk", "mk", "kn", "mn"),
+    "linalg.matmul_transpose_a": ("mnk", "km", "kn", "mn"),
+    "linalg.matmul_transpose_b": ("mnk", "mk", "nk", "mn"),
+    "linalg.batch_matvec": ("bmk", "bmk", "bk", "bm"),
+    "linalg.batch_vecmat": ("bnk", "bk", "bkn", "bn"),
+    "linalg.batch_matmul": ("bmnk", "bmk", "bkn", "bmn"),
+    "linalg.batch_matmul_transpose_a": ("bmnk", "bkm", "bkn", "bmn"),
+    "linalg.batch_matmul_transpose_b": ("bmnk", "bmk", "bnk", "bmn"),
+    "linalg.batch_reduce_matmul": ("bmnk", "bmk", "bkn", "mn"),
+}
+
 
 @cache
 def named(name: str) -> Named | None:
@@ -63,6 +79,19 @@ def named(name: str) -> Named | None:
     mnemonic = name.removeprefix("linalg.")
     matches = (row for patterns, row in _NAMED.items() if any(fnmatchcase(mnemonic, each) for each in patterns.split()))
     return next(matches, None)
+
+
+def default_maps(name: str, operands: int, rank: int) -> list[ir.AffineMap] | None:
+    """The indexing maps of a contraction or an elementwise op, given its output's rank. Needs an active Context."""
+    if name in _CONTRACTIONS:
+        loops, *indexed = _CONTRACTIONS[name]
+        results = ([ir.AffineDimExpr.get(loops.index(loop)) for loop in each] for each in indexed)
+        return [ir.AffineMap.get(len(loops), 0, each) for each in results]
+    row = named(name)
+    elementwise = row is not None and not row.casts and name not in ("linalg.transpose", "linalg.broadcast")
+    if elementwise or name in ("linalg.elementwise", "linalg.map"):
+        return [ir.AffineMap.get_identity(rank)] * operands
+    return None
 
 
 def element_of(type: ir.Type) -> ir.Type:
@@ -103,7 +132,21 @@ def _fill(operation: ir.Operation) -> None:
         if element != output and not (row.casts and _converts(element, output)):
             wanted = f"elements that convert to {output}" if row.casts else f"{output} elements, as the output has"
             raise BuildError(f"{name}: inputs expects {shorten(wanted)}, got {shorten(element)}")
+    if "complex" in map(_kind, (output, *inputs)):
+        operation.context.get_dialect_descriptor("complex")  # linalg doesn't load it
+    _state_default_maps(operation)
     _host.submodule("_mlir_libs._mlirDialectsLinalg").fill_builtin_region(operation)
+
+
+def _state_default_maps(operation: ir.Operation) -> None:
+    """MLIR's parser and C++ builders always state these maps, and its passes count on that."""
+    spec = _spec.require(operation.name)
+    field = spec.by_name.get("indexing_maps")
+    if field is None or _host.version()[0] in field.differs_on or "indexing_maps" in operation.attributes:
+        return
+    rank = ir.ShapedType(operation.operands[len(operation.operands) - 1].type).rank
+    maps = default_maps(operation.name, len(operation.operands), rank)
+    operation.attributes["indexing_maps"] = ir.ArrayAttr.get([ir.AffineMapAttr.get(each) for each in maps or ()])
 
 
 def _converts(source: ir.Type, target: ir.Type) -> bool:
