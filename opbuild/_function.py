@@ -21,7 +21,10 @@ from opbuild._values import HOLDERS, Handle, Operand, Yield, as_types, as_value,
 _P = ParamSpec("_P")
 _R_co = TypeVar("_R_co", covariant=True)
 _R = TypeVar("_R", bound="ir.Value | tuple[ir.Value, ...] | None")
-_Kind = TypeVar("_Kind", bound=ir.Type)
+# A type variable in each overload keeps mypy from calling them ambiguous, and giving Any, for a plain ir.Value.
+_One = TypeVar("_One", bound=Operand)
+_Several = TypeVar("_Several", bound=ListOf[Yield])
+_Other = TypeVar("_Other", bound=Yield)
 _Shape: TypeAlias = Literal["none", "value", "tuple"]
 
 
@@ -69,11 +72,11 @@ class _Decorator(Protocol):
     @overload
     def __call__(self, body: Callable[_P, _R], /) -> Function[_P, _R]: ...  # type: ignore[overload-overlap]  # the first that fits
     @overload
-    def __call__(self, body: Callable[_P, Operand[_Kind]], /) -> Function[_P, ir.Value[_Kind]]: ...
+    def __call__(self, body: Callable[_P, _One], /) -> Function[_P, ir.Value]: ...
     @overload
-    def __call__(self, body: Callable[_P, ListOf[Yield]], /) -> Function[_P, tuple[ir.Value, ...]]: ...
+    def __call__(self, body: Callable[_P, _Several], /) -> Function[_P, tuple[ir.Value, ...]]: ...
     @overload  # How many results any other op has is known only at run time.
-    def __call__(self, body: Callable[_P, Yield], /) -> Function[_P, Any]: ...
+    def __call__(self, body: Callable[_P, _Other], /) -> Function[_P, Any]: ...
 
 
 def function(

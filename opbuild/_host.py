@@ -224,3 +224,9 @@ def following(operation: ir.Operation) -> Iterator[ir.Operation]:
 def argument_location(argument: ir.Value) -> ir.Location | None:
     """None where the bindings can neither read nor set it, as on MLIR 19."""
     return argument.location if hasattr(ir.BlockArgument, "set_location") else None
+
+
+def relocate(operation: ir.Operation, location: ir.Location) -> None:
+    """Give an op a location, where the bindings can. MLIR 19's can't."""
+    if cast("Any", ir.Operation).location.fset is not None:
+        cast("Any", operation).location = location

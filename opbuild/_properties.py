@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from opbuild import _rehearsal
+from opbuild import _host, _rehearsal
 from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError
 from opbuild._host import ir
@@ -27,8 +27,12 @@ def create(
         raise BuildError(f"{plan.natives[0].subject} can't be set on a registered op with regions or successors")
     inherent = {field.key for field in spec.attributes} | {field.sizes_attribute for field in spec.operands}
     inherent |= {"operandSegmentSizes", "resultSegmentSizes"}
-    properties = plan.attributes.get(WHOLE)
-    if properties is None:
+    properties, entries = plan.attributes.get(WHOLE), {}
+    if isinstance(properties, ir.DictAttr) and not plan.registered:
+        # Text would lose blobs and distinct ids, so it only reserves the names, and the values are set afterwards.
+        entries = {properties[index].name: properties[index].attr for index in range(len(properties))}
+        properties = ir.DictAttr.get(dict.fromkeys(entries, ir.UnitAttr.get(context)), context)
+    elif properties is None:
         properties = ir.DictAttr.get({key: each for key, each in plan.attributes.items() if key in inherent}, context)
     names = [f"%{index}" for index in range(len(operands))]
     types = [str(operand.type) for operand in operands]
@@ -53,9 +57,10 @@ def create(
     for index, successor in enumerate(successors):
         operation.successors[index] = successor
     natives = {field.key for field in plan.natives}
-    for key, attribute in plan.attributes.items():
+    for key, attribute in (plan.attributes | entries).items():
         if key not in natives:
             operation.attributes[key] = attribute
+    _host.relocate(operation, location)
     return operation
 
 
