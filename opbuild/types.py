@@ -164,10 +164,7 @@ def vector(shape: Sequence[int], element: ir.Type, scalable: Sequence[bool] | No
 def parse(text: str) -> ir.Type:
     """The type that MLIR prints as this text, such as `!llvm.ptr`."""
     with blame("types.parse:"):
-        parsed = _text.parse(ir.Type.parse, _text.screen(text))
-        if isinstance(parsed, ir.ShapedType) and parsed.has_rank:
-            _sizes(parsed.shape)
-        return parsed
+        return _text.parse(ir.Type.parse, _text.screen(text))
 
 
 def shape(shaped: ir.Type | ir.Value) -> list[int]:
