@@ -1,0 +1,137 @@
+"""Prints each figure of docs/performance.md beside its target. Name sections to run only those."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from mlir import ir
+
+from benchmarks import with_opbuild, with_upstream, with_xdsl, workload
+
+ROOT = Path(__file__).parents[1]
+ROUNDS = 9
+
+
+def report(label: str, figure: str, ratio: float, target: str = "") -> None:
+    print(f"  {label:<52}{figure:>22}{ratio:>8.2f}x  {target and f'target {target}'}", flush=True)
+
+
+def generic(module: ir.Module) -> str:
+    return module.operation.get_asm(print_generic_op_form=True)
+
+
+def speed() -> None:
+    """Time per op, over upstream's. The contenders take turns, and the best round of each counts."""
+    contenders: dict[str, tuple[workload.Contender, bool, str]] = {
+        "upstream's mlir.dialects": (with_upstream.dialects, True, ""),
+        "bare Operation.create": (with_upstream.bare, True, ""),
+        "opbuild's functions": (with_opbuild.functions, True, "1.0x"),
+        "opbuild's chains": (with_opbuild.chains, True, "1.3x"),
+        "opbuild's functions, recording the caller's line": (with_opbuild.functions, False, ""),
+    }
+    for units, distinct in ((1000, 64), (1000, 1000)):
+        print(f"{units * workload.OPS_PER_UNIT:,} ops on {distinct:,} shapes")
+        best = dict.fromkeys(contenders, float("inf"))
+        texts = set()
+        for _ in range(ROUNDS):
+            for name, (contender, located, _target) in contenders.items():
+                module, seconds = workload.run(contender, units, distinct, located)
+                best[name] = min(best[name], seconds)
+                texts.add(generic(module))
+        with ir.Context(), ir.Location.unknown():
+            runs = [with_xdsl.run([shape[:2] for shape in workload.shapes(units, distinct)]) for _ in range(3)]
+            texts.add(generic(ir.Module.parse(runs[0][0])))
+        if len(texts) != 1:
+            sys.exit("the contenders built different IR")
+        upstream, _, functions, _, recording = best.values()
+        for name, seconds in (*best.items(), ("xDSL", min(seconds for _, seconds in runs))):
+            target = contenders[name][2] if name in contenders and distinct < units else ""
+            report(name, f"{seconds * 1e6:.1f} us", seconds / upstream, target)
+        added = recording - functions
+        report("what recording the line adds", f"{added * 1e6:.1f} us", added / upstream, "0.3x")
+
+
+def python(*arguments: str, cwd: Path | str = ROOT) -> str:
+    environment = {**os.environ, "MYPYPATH": f"{ROOT}{os.pathsep}{ROOT / 'stubs'}"}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, cwd=cwd, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def alone(module: str, contender: str, units: int) -> tuple[float, float]:
+    """Seconds per op and peak megabytes, in a process of its own."""
+    seconds, peak = python(
+        "-c",
+        f"import resource, sys; from benchmarks import workload, {module}\n"
+        f"seconds = workload.run({module}.{contender}, {units}, 64)[1]\n"
+        "print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))",
+    ).split()
+    return float(seconds), int(peak) / 2**20
+
+
+def scale() -> None:
+    print("1,000,000 ops, over 10,000")
+    peaks = []
+    for label, contender in (("in one block, with region ops", "functions"), ("nested four deep", "nested")):
+        small = min(alone("with_opbuild", contender, 1000)[0] for _ in range(5))
+        large, peak = min(alone("with_opbuild", contender, 100_000) for _ in range(2))
+        report(f"time per op {label}", f"{large * 1e6:.1f} / {small * 1e6:.1f} us", large / small, "1.3x")
+        peaks.append(peak)
+    upstream = alone("with_upstream", "dialects", 100_000)[1]
+    report("peak memory, over upstream's", f"{peaks[0]:.0f} / {upstream:.0f} MB", peaks[0] / upstream, "1.25x")
+
+
+def imports() -> None:
+    print("Importing tensor and arith in a new process")
+
+    def seconds(package: str) -> float:
+        timed = f"from {package}.dialects import arith, tensor"
+        return float(python("-c", f"from time import perf_counter as now; t = now(); {timed}; print(now() - t)"))
+
+    ours, upstream = map(min, zip(*((seconds("opbuild"), seconds("mlir")) for _ in range(ROUNDS)), strict=True))
+    report("opbuild, over upstream", f"{ours * 1e3:.0f} / {upstream * 1e3:.0f} ms", ours / upstream, "below 1.0x")
+
+
+def mypy() -> None:
+    print("mypy --strict")
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(source: str, cache: str | None = None) -> float:
+            times = []
+            for round in range(3):
+                # The comment keeps a warm run from finding the file itself unchanged.
+                Path(folder, "program.py").write_text(f"{source}\n#{'.' * round}{time.time()}\n")
+                start = time.perf_counter()
+                with tempfile.TemporaryDirectory() as cold:
+                    python("-m", "mypy", "--strict", "--cache-dir", cache or cold, "program.py", cwd=folder)
+                times.append(time.perf_counter() - start)
+            return min(times)
+
+        example, empty = seconds((ROOT / "opbuild" / "_cli" / "_split_heads.py").read_text()), seconds("")
+        report("cold, the README's example over an empty file", f"{example:.2f} / {empty:.2f} s", example / empty, "3x")
+        head = "from opbuild import TensorValue\nfrom opbuild.dialects import tensor\n"
+        chain = (
+            "def f{}(x: TensorValue) -> TensorValue:\n    return tensor.ExpandShapeOperationBuilder().result(x.type)"
+            ".src(x).output_shape([]).reassociation([[0, 1]]).static_output_shape([2, 4]).build().result\n"
+        )
+        warm = {count: seconds(head + "".join(map(chain.format, range(count))), "warm") for count in (0, 1000, 4000)}
+        few, many = ((warm[count] - warm[0]) / count for count in (1000, 4000))
+        figure = f"{many * 1e3:.2f} / {few * 1e3:.2f} ms"
+        report("warm, time per chain at 4,000 chains over 1,000", figure, many / few, "about 1x")
+
+
+def main() -> None:
+    sections: dict[str, Callable[[], None]] = {each.__name__: each for each in (speed, scale, imports, mypy)}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", choices=[[], *sections], metavar="|".join(sections))
+    for name in parser.parse_args().sections or sections:
+        sections[name]()
+
+
+main()

@@ -1,0 +1,86 @@
+"""The workload, by opbuild's functions and by its chains."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from benchmarks.workload import Shape
+from opbuild import ir, types
+from opbuild.dialects import arith, scf, tensor
+
+
+def functions(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    x, f32 = y, types.f32()
+
+    def body(_: ir.Value, carried: ir.Value) -> tuple[ir.Value]:
+        return (arith.addf(carried, y),)
+
+    for shape in shapes:
+        whole = tensor.empty([shape.rows, shape.columns], f32)
+        expanded = tensor.expand_shape(whole, [[0], [1, 2]], [shape.rows, shape.groups, 4])
+        tensor.collapse_shape(expanded, [[0, 1], [2]])
+        row = tensor.extract_slice(whole, [i, 0], [1, shape.columns], [1, 1])
+        tensor.insert_slice(row, whole, [i, 0], [1, shape.columns], [1, 1])
+        x = arith.mulf(arith.addf(x, y), y)
+        (x,) = scf.for_(i, i, i, (x,), body)
+    return x
+
+
+def chains(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    x, f32 = y, types.f32()
+
+    def body(_: ir.Value, carried: ir.Value) -> ir.Value:
+        return arith.AddFOperationBuilder().lhs(carried).rhs(y).build().result
+
+    for shape in shapes:
+        whole = tensor.EmptyOperationBuilder().result(shape.whole).dynamic_sizes([]).build().result
+        expanded = (
+            tensor.ExpandShapeOperationBuilder()
+            .result(shape.expanded)
+            .src(whole)
+            .output_shape([])
+            .reassociation([[0], [1, 2]])
+            .static_output_shape([shape.rows, shape.groups, 4])
+            .build()
+            .result
+        )
+        tensor.CollapseShapeOperationBuilder().result(shape.collapsed).src(expanded).reassociation(
+            [[0, 1], [2]]
+        ).build()
+        row = (
+            tensor.ExtractSliceOperationBuilder()
+            .result(shape.row)
+            .source(whole)
+            .mixed_offsets([i, 0])
+            .mixed_sizes([1, shape.columns])
+            .mixed_strides([1, 1])
+            .build()
+            .result
+        )
+        (
+            tensor.InsertSliceOperationBuilder()
+            .source(row)
+            .dest(whole)
+            .mixed_offsets([i, 0])
+            .mixed_sizes([1, shape.columns])
+            .mixed_strides([1, 1])
+            .build()
+        )
+        x = arith.AddFOperationBuilder().lhs(x).rhs(y).build().result
+        x = arith.MulFOperationBuilder().lhs(x).rhs(y).build().result
+        loop = scf.ForOperationBuilder().results([f32]).lower_bound(i).upper_bound(i).step(i).init_args([x])
+        x = loop.region(body).build().result
+    return x
+
+
+def nested(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    """The same units, ten at a time inside three further loops that use values from the top of the function."""
+
+    def nest(depth: int, batch: Sequence[Shape], x: ir.Value) -> ir.Value:
+        if not depth:
+            return functions(batch, x, i)
+        return scf.for_(i, i, i, (x,), lambda _, carried: (nest(depth - 1, batch, arith.addf(carried, x)),))[0]
+
+    for start in range(0, len(shapes), 10):
+        y = nest(3, shapes[start : start + 10], arith.addf(y, y))
+    return y

@@ -1,0 +1,51 @@
+"""The workload, by upstream's `mlir.dialects` and by bare `Operation.create`. Neither checks or verifies anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import arith, scf, tensor
+
+from benchmarks.workload import DYNAMIC, Shape
+
+
+def dialects(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    x, f32 = y, ir.F32Type.get()
+    for shape in shapes:
+        whole = tensor.empty([shape.rows, shape.columns], f32)
+        expanded = tensor.expand_shape(shape.expanded, whole, [[0], [1, 2]], [], [shape.rows, shape.groups, 4])
+        tensor.collapse_shape(shape.collapsed, expanded, [[0, 1], [2]])
+        row = tensor.extract_slice(shape.row, whole, [i], [], [], [DYNAMIC, 0], [1, shape.columns], [1, 1])
+        tensor.insert_slice(row, whole, [i], [], [], [DYNAMIC, 0], [1, shape.columns], [1, 1])
+        x = arith.mulf(arith.addf(x, y), y)
+        loop = scf.ForOp(i, i, i, [x])
+        with ir.InsertionPoint(loop.body):
+            scf.yield_([arith.addf(loop.inner_iter_args[0], y)])
+        x = loop.result
+    return x
+
+
+def bare(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    """The floor: attributes that don't depend on the shape are made once."""
+    x, f32, create, array = y, ir.F32Type.get(), ir.Operation.create, ir.DenseI64ArrayAttr.get
+    split, merge = ir.Attribute.parse("[[0], [1, 2]]"), ir.Attribute.parse("[[0, 1], [2]]")
+    fixed = {"static_offsets": array([DYNAMIC, 0]), "static_strides": array([1, 1])}
+    extracting, inserting = (
+        {**fixed, "operandSegmentSizes": ir.DenseI32ArrayAttr.get(sizes)} for sizes in ([1, 1, 0, 0], [1, 1, 1, 0, 0])
+    )
+    for shape in shapes:
+        whole = create("tensor.empty", [shape.whole]).result
+        expanding = {"reassociation": split, "static_output_shape": array([shape.rows, shape.groups, 4])}
+        expanded = create("tensor.expand_shape", [shape.expanded], [whole], expanding).result
+        create("tensor.collapse_shape", [shape.collapsed], [expanded], {"reassociation": merge})
+        sizes = {"static_sizes": array([1, shape.columns])}
+        row = create("tensor.extract_slice", [shape.row], [whole, i], extracting | sizes).result
+        create("tensor.insert_slice", [shape.whole], [row, whole, i], inserting | sizes)
+        x = create("arith.mulf", [f32], [create("arith.addf", [f32], [x, y]).result, y]).result
+        loop = create("scf.for", [f32], [i, i, i, x], regions=1)
+        block = loop.regions[0].blocks.append(i.type, f32)
+        with ir.InsertionPoint(block):
+            create("scf.yield", [], [create("arith.addf", [f32], [block.arguments[1], y]).result])
+        x = loop.result
+    return x
