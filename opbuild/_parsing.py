@@ -72,6 +72,8 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
         return ir.Module.parse(data, context)
     except ir.MLIRError as error:
         message = re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{name}:", explain(error, located=True))
+        # Bytecode has no lines.
+        message = message.replace(f"{name}:0: ", "", 1)
         raise BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}") from None
     except UnicodeDecodeError:
         # The bindings can't decode a message that quotes bytes which aren't UTF-8, so provoke it again without them.

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import cast
+from dataclasses import dataclass, replace
 
 from opbuild import _host, _properties, _site
 from opbuild._draft import INFER
-from opbuild._errors import BuildError
+from opbuild._errors import BuildError, VersionError
 from opbuild._fields import AttributeField
 from opbuild._host import ir
 from opbuild._plan import Plan
@@ -28,7 +27,8 @@ class Arguments:
     inferred: bool = False
     """Whether the builder finds the right result types."""
     plan: Plan | None = None
-    """None if opbuild's rules refuse the op, which the program will then report."""
+    refusal: str = ""
+    """Why there is no plan: some of opbuild's rules are stricter than MLIR's verifiers."""
 
     def block_arguments(self, region: str) -> list[ir.Type] | None:
         """The types that a plain function would get as a body, if they can be told."""
@@ -48,14 +48,14 @@ class Reader:
     def arguments(self, view: View, properties: dict[str, ir.Attribute]) -> Arguments:
         """`properties` are those of an op that the Context doesn't know, which its view can't see."""
         spec, operation = view._spec, view.operation
-        present = {
-            field: attribute
-            for field in spec.attributes
-            if (attribute := properties[field.key] if field.key in properties else view._attribute(field)) is not None
-        }
+        stored = _host.attributes_of(operation) | properties
+        for field in spec.attributes:
+            if field.native and field.key not in stored and (native := view._attribute(field)) is not None:
+                stored[field.key] = native
+        present = {field: stored[field.key] for field in spec.attributes if field.key in stored}
         discardable = discardable_attributes(view)
         types = [tuple(value.type for value in values) for values in (operation.operands, operation.results)]
-        key = spec, *types, *_host.attributes_of(operation).items(), *present.items(), *properties.items()
+        key = spec, *types, *stored.items()
         if key not in self._known:
             self._known[key] = self._work_out(view, present, discardable)
         return self._known[key]
@@ -69,6 +69,7 @@ class Reader:
         for field, attribute in present.items():
             default = defaults.get(field.key)
             if field.required or default is None or default != attribute:
+                spec.check_version(field)
                 peers = [name for group in spec.same_types if field.name in group for name in group]
                 hint = next((members[name][0].type for name in peers if members.get(name)), None)
                 found.attributes[field] = self._literals.of(attribute, field.codec, hint)
@@ -82,8 +83,13 @@ class Reader:
             slots[field.slot] = literal.value
         slots[spec.discardable_slot] = tuple(discardable.items())
         operands = list(view.operation.operands)
-        with suppress(BuildError):
+        try:
             found.plan = stated = Plan(spec, slots, operands, self._memo)
+        except VersionError:
+            raise
+        except BuildError as error:
+            return replace(found, refusal=str(error))
+        with suppress(BuildError):
             if stated.result_types and _can_infer(spec):
                 plan = Plan(spec, [*(INFER for _ in spec.results), *slots[len(spec.results) :]], operands, self._memo)
                 found.inferred = plan.result_types == stated.result_types and plan.attributes == stated.attributes
@@ -116,20 +122,16 @@ def has_implied_body(operation: ir.Operation, spec: Spec) -> bool:
             spec.rules.implied_body(probe)
         except BuildError:
             return False
-        return _text(probe) == detached_text(operation)
-
-
-def detached_text(operation: ir.Operation) -> str:
-    """An op's generic form. Printed in place, it would take as long as its whole function."""
-    clone = operation.clone(ip=False).operation
-    try:
-        return _text(clone)
-    finally:
-        clone.erase()
+        # Printed in place, an op would take as long as its whole function.
+        clone = operation.clone(ip=False).operation
+        try:
+            return _text(probe) == _text(clone)
+        finally:
+            clone.erase()
 
 
 def _text(operation: ir.Operation) -> str:
-    return cast("str", operation.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True))
+    return operation.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True)
 
 
 @contextmanager

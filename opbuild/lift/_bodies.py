@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from opbuild import _host, _spec
 from opbuild._fields import RegionField
@@ -12,7 +12,7 @@ from opbuild._host import ir
 from opbuild._spec import Spec
 from opbuild.lift import _names
 from opbuild.lift._chains import Chains
-from opbuild.lift._code import Chain, Code, Group, Statement, call, listed, unpacking
+from opbuild.lift._code import Chain, Code, Group, Statement, call, listed, string, unpacking
 from opbuild.lift._constants import Constants
 
 # Python allows 100 levels of indentation, and each function may add two. Lines grow unreadable well before that.
@@ -39,26 +39,23 @@ class _Frame:
     """The outer variables that its function takes as parameters, if it is nested too deep to be a closure."""
 
 
-@dataclass
 class Bodies:
-    context: ir.Context
-    names: _names.Names
-    constants: Constants
-    annotations: set[str] = field(default_factory=set)
-
-    def __post_init__(self) -> None:
-        self.chains = Chains(self.context, self.names, self.constants, self)
+    def __init__(self, module: ir.Module, names: _names.Names, constants: Constants) -> None:
+        self._module, self.names, self.constants = module, names, constants
+        self.chains = Chains(module, names, constants, self)
+        self.annotations: set[str] = set()
+        """The kinds of value that the program must import."""
         self._frames: list[_Frame] = []
         # Each variable, with the depth of the frame that it belongs to.
         self._values: dict[ir.Value, tuple[str, int]] = {}
         self._blocks: dict[ir.Block, str] = {}
         self._stand_ins: dict[ir.Value, str] = {}
 
-    def module(self, module: ir.Module) -> list[Statement]:
-        self._frames.append(_Frame(module.operation.regions[0], statements := []))
-        for operation in module.body:
+    def top_level(self) -> list[Statement]:
+        self._frames.append(_Frame(self._module.operation.regions[0], []))
+        for operation in self._module.body:
             self._operation(operation.operation)
-        return statements
+        return self._frames.pop().statements
 
     def value(self, value: ir.Value) -> str:
         name, depth = self._values.get(value) or self._stand_in(value)
@@ -66,6 +63,9 @@ class Bodies:
             if frame.captures is not None:
                 frame.captures[name] = value
         return name
+
+    def remark(self, text: str) -> None:
+        self._frames[-1].statements.append(Statement(f"# {string(text)[1:-1]}"))
 
     def block(self, block: ir.Block) -> str:
         return self._blocks[block]
@@ -87,9 +87,11 @@ class Bodies:
         operations = [each.operation for each in blocks[0]]
         returns = len(blocks) == 1 and operations and field and self._is_implied(operations[-1], field, owner)
         yielded = list(operations.pop().operands) if returns else []
-        if len(blocks) == 1 and not operations and not yielded:
+        locations = self._argument_locations(arguments, self.constants.location(owner.location))
+        only_returns = len(blocks) == 1 and not operations and not locations
+        if only_returns and not yielded:
             return None
-        is_lambda = len(blocks) == 1 and not operations and len(arguments) <= _MAX_LAMBDA_PARAMETERS
+        is_lambda = only_returns and len(arguments) <= _MAX_LAMBDA_PARAMETERS
         is_hoisted = not is_lambda and len(self._frames) % _MAX_FUNCTION_NESTING == 0
         claim = self.names.unique if is_hoisted else self.names.local
         name = "" if is_lambda else claim(_names.body_hint(owner, field.name if field else "body"))
@@ -98,6 +100,8 @@ class Bodies:
         with self.names.scope():
             hints = _names.argument_hints(owner, arguments)
             parameters = {self._define(value, *each): value for value, each in zip(arguments, hints, strict=True)}
+            for position, location in locations.items():
+                body.append(Statement(call(f"ir.BlockArgument({[*parameters][position]}).set_location", location)))
             self._fill(blocks, operations)
             returned = [self.value(value) for value in yielded]
         self._frames.pop()
@@ -112,11 +116,17 @@ class Bodies:
         self._frames[0 if is_hoisted else -1].statements.append(definition)
         return call("partial", name, *frame.captures) if frame.captures else name
 
+    def _argument_locations(self, arguments: Sequence[ir.Value], default: Code | None) -> dict[int, Code]:
+        """By position, the locations that are kept and that the arguments wouldn't get anyway."""
+        found = ((position, _host.argument_location(argument)) for position, argument in enumerate(arguments))
+        kept = ((position, location and self.constants.location(location)) for position, location in found)
+        return {position: code for position, code in kept if code is not None and code is not default}
+
     def _is_implied(self, last: ir.Operation, field: RegionField, owner: ir.Operation) -> bool:
         """Whether an op is the terminator that opbuild makes from what a body returns."""
         if last.name != field.terminator or len(last.attributes) or len(last.results) or len(last.successors):
             return False
-        if not self.context.is_registered_operation(last.name):
+        if not last.context.is_registered_operation(last.name):
             return False
         if self.constants.location(last.location) not in (None, self.constants.location(owner.location)):
             return False
@@ -137,6 +147,9 @@ class Bodies:
         for block in _in_dominance_order(blocks):
             frame.statements = []
             self._assign(list(block.arguments), "arg", f"{self._blocks[block]}.arguments", unpack=True)
+            for position, location in self._argument_locations(list(block.arguments), None).items():
+                setter = f"{self._blocks[block]}.arguments[{position}].set_location"
+                frame.statements.append(Statement(call(setter, location)))
             for each in block:
                 self._operation(each.operation)
             if frame.statements:

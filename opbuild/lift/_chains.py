@@ -2,43 +2,41 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol
 
 from opbuild import _host, _spec
 from opbuild._codecs.containers import DictionaryCodec
-from opbuild._codecs.text import STRING
 from opbuild._errors import Mismatch
 from opbuild._fields import Field, MixedField, RegionField
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec
 from opbuild._view import View
-from opbuild.lift._arguments import Arguments, Reader, detached_text, has_implied_body
+from opbuild.lift import _unregistered
+from opbuild.lift._arguments import Arguments, Reader, has_implied_body
 from opbuild.lift._code import Code, call, listed, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._literals import Literals
 from opbuild.lift._names import Names
-
-_PROPERTIES = re.compile(rf"(?:%\S+ = )?{STRING}\([^)]*\)(?:\[[^]]*\])? <")
-_BRACKET = re.compile(rf"{STRING}|->|[<>]=|[<>]")
 
 
 class Surroundings(Protocol):
     """What a chain needs from the program around it."""
 
     def value(self, value: ir.Value) -> str: ...
+    def remark(self, text: str) -> None: ...
     def block(self, block: ir.Block) -> str: ...
     def region(self, region: ir.Region, field: RegionField | None, implied: list[ir.Type] | None) -> Code: ...
 
 
 class Chains:
-    def __init__(self, context: ir.Context, names: Names, constants: Constants, around: Surroundings) -> None:
-        self._context, self._names, self._constants, self._around = context, names, constants, around
+    def __init__(self, module: ir.Module, names: Names, constants: Constants, around: Surroundings) -> None:
+        self._names, self._constants, self._around = names, constants, around
+        self._properties = _unregistered.properties(module)
         self.literals = Literals(constants, self._public_name)
-        self._reader = Reader(context, self.literals)
+        self._reader = Reader(module.context, self.literals)
         self.imports: dict[str, str] = {}
         """The program's name for each module of builders."""
         self._home = ""
@@ -46,7 +44,7 @@ class Chains:
     def of(self, operation: ir.Operation) -> tuple[list[Code], Spec | None]:
         """The links from the constructor to `build()`, and the op's spec if it has one."""
         spec = _spec.find(operation.name)
-        properties = None if self._context.is_registered_operation(operation.name) else _properties_of(operation)
+        properties = self._properties.get(operation)
         if spec is not None and (properties is None or _declares(spec, properties)):
             links = list(self._typed(operation, spec, {} if properties is None else _entries(properties)))
         else:
@@ -96,6 +94,8 @@ class Chains:
         yield from _setters(view, spec.successors, self._around.block)
         if spec.regions and not (self._has_one_location(operation, spec) and has_implied_body(operation, spec)):
             yield from self._regions(view, arguments)
+        if arguments.refusal:
+            self._around.remark(f"MLIR accepts this op, but opbuild will refuse it. {arguments.refusal}")
 
     def _has_one_location(self, operation: ir.Operation, spec: Spec) -> bool:
         """Whether leaving out an implied body would lose no location."""
@@ -155,19 +155,6 @@ def _setters(view: View, fields: Sequence[Field], spell: Callable[[Any], Code]) 
 def _nested(shaped: Any) -> Code:
     code: Code = listed([_nested(member) for member in shaped]) if isinstance(shaped, list) else shaped
     return code
-
-
-def _properties_of(operation: ir.Operation) -> ir.Attribute | None:
-    """What is in `<...>` on an unregistered op, which only its text shows."""
-    text = detached_text(operation)
-    if (start := _PROPERTIES.match(text)) is None:
-        return None
-    depth = 1
-    for token in _BRACKET.finditer(text, start.end()):
-        depth += {"<": 1, ">": -1}.get(token[0], 0)
-        if not depth:
-            return ir.Attribute.parse(text[start.end() : token.start()]).maybe_downcast()
-    return None
 
 
 def _entries(properties: ir.Attribute) -> dict[str, ir.Attribute]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -60,6 +61,8 @@ class Constants:
         return call("types.parse", string(text))
 
     def _shaped(self, type: ir.ShapedType) -> Code | None:
+        if type.has_rank and math.prod(each for each in type.shape if each > 0) >= 2**63:
+            return None  # The constructors take such a shape for a mistake.
         arguments = [*([sizes(type.shape)] if type.has_rank else []), self.type(type.element_type)]
         if isinstance(type, ir.VectorType):
             scalable = [f"scalable={type.scalable_dims}"] if type.scalable else []

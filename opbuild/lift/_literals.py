@@ -135,6 +135,8 @@ def _data(value: object, format: Format | None = None, integer: Callable[[int], 
 
 
 def _shortest(value: float, format: Format | None) -> float:
+    if math.isnan(value):
+        return math.nan  # Code can't spell a sign or a payload.
     if isinstance(format, Float) and format.name != "f64" and math.isfinite(value):
         if value.is_integer() and abs(value) < 10**6:
             return value

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import NoReturn
+from contextlib import suppress
 
-from opbuild import _emit, _host, _lifetime, _parsing, _rehearsal, _spec
-from opbuild._codecs.text import STRING, unquote
+from opbuild import _emit, _host, _parsing, _rehearsal, _spec
 from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._host import ir
 from opbuild._values import wrong
+from opbuild.lift import _unregistered
 from opbuild.lift._bodies import Bodies
 from opbuild.lift._code import Code, Group, Statement, call, lines, string
 from opbuild.lift._constants import Constants
@@ -23,7 +23,7 @@ _PYTHON_STRING = re.compile(r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'"""
 def to_python(module: ir.Module, *, locations: bool = True) -> str:
     """The source of a Python module whose `build()` returns a module that is the same as this one.
 
-    Locations are kept unless `locations` is False, all but unknown ones and those that `Module.parse` gives to its text.
+    Locations are kept unless `locations` is False. Unknown ones, and those that `Module.parse` makes up, never are.
     """
     if not isinstance(module, ir.Module):
         raise BuildError(f"to_python: module {wrong('an ir.Module', module)}")
@@ -31,21 +31,23 @@ def to_python(module: ir.Module, *, locations: bool = True) -> str:
     text = _emit.serialize(module, generic=True, locations=locations)
     try:
         with module.context, ir.Location.unknown(), blame("to_python: the module"):
-            _check_attribute_names(module, text)
-            return _write(module, locations, _needs_unregistered(module.context, text))
+            _check_names(module, text)
+            return _write(module, locations, _unregistered.is_needed(module, text))
     except UnicodeDecodeError:
-        raise BuildError("to_python: the name of an op, or an unknown dialect's own syntax, is not UTF-8") from None
+        raise BuildError("to_python: an unknown dialect's own syntax is not UTF-8") from None
 
 
 def _write(module: ir.Module, locations: bool, unregistered: bool) -> str:
     names, constants = Names(), Constants(locations)
-    bodies = Bodies(module.context, names, constants)
+    bodies = Bodies(module, names, constants)
     # Imports get their names first, so that they needn't be renamed.
-    for name in dict.fromkeys(each.name for each in _lifetime.walk(module.operation) if each != module.operation):
+    for name in dict.fromkeys(
+        each.name for each in _unregistered.operations(module.operation) if each != module.operation
+    ):
         if (spec := _spec.find(name)) is not None:
             bodies.chains.import_for(spec)
     arguments, settings = _module_attributes(module, bodies)
-    body = [*settings, *bodies.module(module)]
+    body = [*settings, *bodies.top_level()]
     if location := constants.location(module.operation.location):
         arguments.append(("loc=", location))
     block = Statement(("with ", call("opbuild.module", *arguments), " as module:"), body)
@@ -61,7 +63,7 @@ def _write(module: ir.Module, locations: bool, unregistered: bool) -> str:
         block.body = [*preamble, *body] or [Statement("pass")]
     function = "\n".join(lines([Statement("def build() -> ir.Module:", [block, Statement("return module")])]))
     imports = "\n".join(_imports(_PYTHON_STRING.sub("", function), bodies))
-    return f'{imports}\n\n\n{function}\n\n\nif __name__ == "__main__":\n    print(build())\n'
+    return f'{imports}\n\n\n{function}\n\n\nif __name__ == "__main__":\n    print(build(), end="")\n'
 
 
 def _module_attributes(module: ir.Module, bodies: Bodies) -> tuple[list[Code], list[Statement]]:
@@ -108,37 +110,22 @@ def _imports(code: str, bodies: Bodies) -> Iterator[str]:
             yield from lines([Statement(Group(f"from {package} import (", members, ")"))])
 
 
-def _needs_unregistered(context: ir.Context, text: bytes) -> bool:
-    """Whether a module has an op, a type or an attribute that a Context takes only if told to."""
-    if not context.allow_unregistered_dialects:
-        return False
-    ops = re.findall(rf"(?m)^ *(?:%\S+ = )?({STRING})\(".encode(), text)
-    if not all(context.is_registered_operation(unquote(name.decode()).decode()) for name in set(ops)):
-        return True
-    for dialect in set(re.findall(rf"{STRING}|[#!]([A-Za-z_][\w$]*)[.<]".encode(), text)) - {b""}:
-        try:
-            context.get_dialect_descriptor(dialect.decode())
-        except ValueError:
-            return True
-    return False
-
-
-def _check_attribute_names(module: ir.Module, text: bytes) -> None:
-    """The bindings abort on an attribute's name that isn't UTF-8, and cut one that holds a NUL."""
-
-    def refuse() -> NoReturn:
-        raise BuildError("to_python: an attribute's name holds a NUL or is not UTF-8, so the bindings can't set it")
+def _check_names(module: ir.Module, text: bytes) -> None:
+    """The bindings abort on an op's or an attribute's name that isn't UTF-8, and cut one that holds a NUL."""
 
     def all_are_whole() -> bool:
-        operations = _lifetime.walk(module.operation)
         return all(
-            name in each.attributes and "\0" not in name for each in operations for name in _host.attributes_of(each)
+            "\0" not in each.name
+            and all("\0" not in key and key in each.attributes for key in _host.attributes_of(each))
+            for each in _unregistered.operations(module.operation)
         )
 
-    if re.search(rb'\\(00|[89A-F][0-9A-F])[^"\\]*" ?[=,}]|\\00', text):
-        try:
-            _rehearsal.rehearse(all_are_whole, "reading the names", seconds=3600)
-            if not all_are_whole():
-                refuse()
-        except (VerificationError, UnicodeDecodeError):
-            refuse()
+    if not re.search(rb"\\(00|[89A-F][0-9A-F])", text):
+        return
+    with suppress(VerificationError, UnicodeDecodeError):
+        _rehearsal.rehearse(all_are_whole, "reading the names", seconds=3600)
+        if all_are_whole():
+            return
+    raise BuildError(
+        "to_python: an op's or an attribute's name holds a NUL or is not UTF-8, so the bindings can't set it"
+    )
