@@ -79,6 +79,12 @@ class Func:
             copied = {attribute_name(key): _copied(value) for key, value in (attrs or {}).items()}
         object.__setattr__(self, "attrs", MappingProxyType(copied))
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __repr__(self) -> str:
+        return f"Func({self.name!r}, {dict(self.attrs)})"
+
 
 def _copied(value: object) -> object:
     """A value that later changes to the caller's list or array don't reach."""
@@ -188,6 +194,13 @@ class _FuncCodec(Codec):
         symbol, attrs = (ir.Attribute.parse(text, attribute.context) for text in match.groups())
         named = cast("dict[str, ir.Attribute]", codec(("dictionary",)).read(attrs))
         return Func(str(self._SYMBOL.read(symbol)), {key: from_attribute(value) for key, value in named.items()})
+
+
+def in_long_form(attribute: ir.Attribute) -> ir.Attribute:
+    """A function attribute, or a list of them, with `#tf_type.func<@f, {}>` for each `@f`."""
+    if (items := members(attribute)) is not None:
+        return ir.ArrayAttr.get([in_long_form(cast("ir.Attribute", item)) for item in items])
+    return ir.Attribute.parse(f"#tf_type.func<{attribute}, {{}}>") if str(attribute).startswith("@") else attribute
 
 
 def _opaque(attribute: ir.Attribute) -> str:

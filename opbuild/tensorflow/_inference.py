@@ -4,17 +4,24 @@ from __future__ import annotations
 
 from typing import Any
 
+from opbuild._attr_type import AttrType
 from opbuild._codecs.text import named_type
 from opbuild._draft import Draft
 from opbuild._errors import BuildError, MissingFieldError, blame
 from opbuild._host import ir
 from opbuild._rules import completes, inspects
-from opbuild.tensorflow._attributes import AttrPlaceholder, spell
+from opbuild.tensorflow._attributes import AttrPlaceholder, Shape, in_long_form, spell
 from opbuild.tensorflow._dtypes import CONTROL, REFERENCES, REFERENTS, dtype_of, element_of
 from opbuild.tensorflow._op_def import Attr, Output, Spec
 from opbuild.tensorflow._tensors import convert
 
 _MAX_OUTPUTS = 2**16
+# The ops whose handle must say what it holds, for TensorFlow's verifier: the attributes of its dtype and any shape.
+_CONTENTS = {
+    "tfg.VarHandleOp": ("dtype", "shape"),
+    "tfg.EmptyTensorList": ("element_dtype",),
+    "tfg.TensorListReserve": ("element_dtype",),
+}
 
 
 @completes("tfg.*")
@@ -37,6 +44,14 @@ def _complete(draft: Draft) -> None:
     for output in spec.outputs:
         _type_output(draft, spec, output)
     draft.set(spec.control.name, named_type(CONTROL))
+
+
+@completes("tfg.For", *(f"tfg.{prefix}{name}" for prefix in ("", "Stateless") for name in ("Case", "If", "While")))
+def _spell_functions_out(draft: Draft) -> None:
+    """TensorFlow reads these ops' functions only in the long form, and legalizes other ops' only in the short."""
+    for attr in draft.spec.attributes:
+        if isinstance(attr, Attr) and attr.kind == AttrType.Func and attr.key in draft.attributes:
+            draft.attributes[attr.key] = in_long_form(draft.attributes[attr.key])
 
 
 def _infer_attributes(draft: Draft, spec: Spec) -> None:
@@ -112,9 +127,8 @@ def _type_output(draft: Draft, spec: Spec, output: Output) -> None:
             raise draft.refuse(output.name, f"expects elements of {_show(wanted)}, got {_show(given)}")
         return
     texts = [f"tensor<*x{dtype}>" for dtype in dtypes]
-    if spec.name == "tfg.VarHandleOp":
-        # TensorFlow's verifier wants this handle to say what it holds.
-        shape, dtype = (_decider(draft, spec.attrs[key]) for key in ("shape", "dtype"))
+    if (keys := _CONTENTS.get(spec.name)) and all(key in spec.attrs for key in keys):
+        dtype, shape, *_ = *(_decider(draft, spec.attrs[key]) for key in keys), Shape(None)
         texts = [f"tensor<{dtypes[0]}<tensor<{'x'.join(filter(None, (spell(shape), dtype)))}>>>"]
     draft.typed[output.name] = list(map(named_type, texts))
 

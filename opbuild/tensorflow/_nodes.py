@@ -41,6 +41,12 @@ class Node(View):
 
     _spec: ClassVar[Spec]
 
+    def __init__(self, operation: ir.Operation | ir.OpView) -> None:
+        """The view of an existing node, which must be of this class's op."""
+        if not hasattr(self, "_spec"):
+            raise BuildError("Node is only a base class: `opbuild.view` gives an op's view")
+        super().__init__(operation)
+
     @property
     def name(self) -> str:
         """The node's name, which no other in its graph has."""
@@ -59,7 +65,8 @@ class Node(View):
     @classmethod
     def attr_schemas(cls) -> dict[str, AttrSchema]:
         """The attributes that the op's definition declares, by TensorFlow's names for them."""
-        return {key: AttrSchema(attr.kind, attr.is_list, attr.required) for key, attr in cls._spec.attrs.items()}
+        attrs = cls._spec.attrs if hasattr(cls, "_spec") else {}
+        return {key: AttrSchema(attr.kind, attr.is_list, attr.required) for key, attr in attrs.items()}
 
     def attr(self, name: str) -> AttrValue:
         """The value of any of the node's attributes, by TensorFlow's name for it."""

@@ -84,6 +84,14 @@ def test_unknown_sizes(graph):
     assert str(op.operation.attributes["shape"]) == "#tf_type.shape<?x?x?x0x3>"
 
 
+def test_each_op_spells_functions_as_tensorflow_reads_them(graph):
+    call = ops.PartitionedCallOperationBuilder().args([]).tout([]).f("f").build()
+    case = ops.CaseOperationBuilder().branch_index(ops.const(0)).input([]).tout([]).branches(["f"]).build()
+    assert str(call.operation.attributes["f"]) == "@f"
+    assert str(case.operation.attributes["branches"]) == "[#tf_type.func<@f, {}>]"
+    assert case.branches == [call.f] == [Func("f")]
+
+
 def test_a_func_keeps_its_own_copy():
     sizes = [1]
     func = Func("f", {"sizes": sizes})

@@ -89,6 +89,7 @@ def legalized(tmp_path_factory):
         ("constants", "tensor<2x60xi1>"),
         ("common_ops", '"tf.Conv2D"'),
         ("attributes", 'int = #tf_type.placeholder<"T">'),
+        ("attributes", "#tf_type.shape<0x3>"),
         ("empty", "tf_executor.fetch"),
     ],
 )
@@ -128,6 +129,19 @@ def test_destroying_twice():
     assert run(graphs.variable(True), ["read:0", "again"])[0].tolist() == [11.0, 22.0]
     with pytest.raises(tf.errors.NotFoundError, match="again"):
         run(graphs.variable(False), "again")
+
+
+def test_if_calls_functions_from_the_library():
+    branches = [tf.function(body).get_concrete_function(tf.TensorSpec([])) for body in (tf.square, tf.negative)]
+    with graph() as module:
+        names = [branch.function_def.signature.name for branch in branches]
+        ops.if_(ops.placeholder(types.i1(), name="c"), [ops.const(3.0)], [types.f32()], *names, name="if")
+    graph_def = to_graph_def(module)
+    graph_def.library.function.extend(branch.function_def for branch in branches)
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        tf.import_graph_def(graph_def, name="")
+        assert [session.run("if:0", {"c:0": flag}) for flag in (True, False)] == [9, -3]
+    assert " = If(" in tf.mlir.experimental.run_pass_pipeline(str(module), "")
 
 
 def test_later_outputs_are_wired():
