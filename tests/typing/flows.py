@@ -108,6 +108,16 @@ FLOWS = [
         - again.rhs(n).rhs(n).build()
         + again.rhs(n).build()
     """, "misc", "rhs is already set", DuplicateFieldError),
+    Program("call_of_a_function", """
+        with opbuild.module():
+            @opbuild.function(f32)
+            def callee(x: ir.Value) -> ir.Value:
+                return x
+            @opbuild.function(f32)
+            def caller(x: ir.Value) -> ir.Value:
+        -         return callee(x, x)
+        +         return callee(x)
+    """, "call-arg", "func.call of callee"),
     Program("hidden_by_any", """
         from typing import Any
         half: Any = arith.AddIOperationBuilder().lhs(n)
@@ -127,20 +137,19 @@ FLOWS = [
     """, None, "overflow_flags is already set", DuplicateFieldError),
 ]  # fmt: skip
 
+# mypy infers the argument of `assert_type` to suit the type asserted, so a generic result goes through a variable.
 CORRECT = [
     Program("kinds", """
         from typing import assert_type
         view = arith.AddIOperationBuilder().rhs(i).lhs(i).build()
-        assert_type(arith.addi(i, plain), IndexValue)
-        assert_type(arith.addf(t, t), TensorValue)
-        assert_type(math.sqrt(arith.mulf(v, v)), VectorValue)
-        assert_type(arith.select(c, m, m), MemRefValue)
-        assert_type(arith.muli(view, i), IndexValue)
-        assert_type(view.result, IndexValue)
-        assert_type(arith.NegFOperationBuilder().operand(math.sqrt(f)).build().result, FloatValue)
-        assert_type(arith.constant(1, types.i32()), IntegerValue)
-        assert_type(arith.constant(1, n.type), ir.Value)
-        assert_type(tensor.extract(t, [i, view]), ir.Value)
+        indices = arith.addi(i, plain), arith.muli(view, i), view.result
+        shaped = arith.addf(t, t), math.sqrt(arith.mulf(v, v)), arith.select(c, m, m)
+        scalars = arith.NegFOperationBuilder().operand(math.sqrt(f)).build().result, arith.constant(1, types.i32())
+        unknown = arith.constant(1, n.type), tensor.extract(t, [i, view]), arith.addi(plain, plain)
+        assert_type(indices, tuple[IndexValue, IndexValue, IndexValue])
+        assert_type(shaped, tuple[TensorValue, VectorValue, MemRefValue])
+        assert_type(scalars, tuple[FloatValue, IntegerValue])
+        assert_type(unknown, tuple[ir.Value, ir.Value, ir.Value])
     """),
     Program("exact_properties", """
         from typing import assert_type
@@ -207,12 +216,25 @@ CORRECT = [
         scf.for_(0, i, 1, silent)
         scf.for_(0, i, 1, lambda k: memref.store(f, m, [k, k]))
     """),
+    Program("terminators_are_supplied", """
+        def blocks() -> None:
+            later = opbuild.add_block()
+            cf.br(dest=later)
+            with ir.InsertionPoint(later):
+                arith.addi(n, n)
+        scf.execute_region(blocks)
+        scf.if_(c, lambda: None)
+    """),
     Program("loop_results", """
         from typing import assert_type
-        assert assert_type(scf.for_(0, i, 1, lambda k: None), tuple[()]) == ()
-        assert len(assert_type(scf.for_(0, i, 1, (f,), lambda k, x: x), tuple[FloatValue])) == 1
-        assert len(assert_type(scf.for_(0, i, 1, (f, t), lambda k, *xs: xs), tuple[FloatValue, TensorValue])) == 2
-        assert len(assert_type(scf.for_(0, i, 1, [f], lambda k, x: x), tuple[ir.Value, ...])) == 1
+        none = scf.for_(0, i, 1, lambda k: None)
+        one = scf.for_(0, i, 1, (f,), lambda k, x: x)
+        two = scf.for_(0, i, 1, (plain, t), lambda k, *carried: carried)
+        listed = scf.for_(0, i, 1, [f], lambda k, x: x)
+        assert assert_type(none, tuple[()]) == ()
+        assert len(assert_type(one, tuple[FloatValue])) == 1
+        assert len(assert_type(two, tuple[ir.Value, TensorValue])) == 2
+        assert len(assert_type(listed, tuple[ir.Value, ...])) == 1
     """),
     Program("function_results", """
         from typing import assert_type
@@ -222,6 +244,9 @@ CORRECT = [
             def nothing(x: FloatValue) -> None: ...
             @takes
             def value(x: FloatValue) -> FloatValue:
+                return x
+            @takes
+            def untyped(x: ir.Value) -> ir.Value:
                 return x
             @takes
             def pair(x: FloatValue) -> tuple[FloatValue, IndexValue]:
@@ -246,8 +271,10 @@ CORRECT = [
                 assert assert_type(nothing(x), None) is None
                 assert len(assert_type(pair(x), tuple[FloatValue, IndexValue])) == 2
                 assert len(assert_type(listed(x), tuple[ir.Value, ...])) == 1
-                for call in (value, viewed, operand):
-                    assert isinstance(assert_type(call(x), FloatValue), ir.Value)
+                assert isinstance(assert_type(value(x), FloatValue), ir.Value)
+                assert isinstance(assert_type(untyped(x), ir.Value), ir.Value)
+                assert isinstance(assert_type(viewed(x), ir.Value), ir.Value)
+                assert isinstance(assert_type(operand(x), ir.Value), ir.Value)
     """),
     Program("annotations_are_evaluated", """
         from collections.abc import Sequence

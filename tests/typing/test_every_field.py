@@ -14,7 +14,7 @@ import pytest
 import opbuild
 from opbuild import DuplicateFieldError, MissingFieldError, Unset, _host, dialects
 from opbuild.dialects import tensor
-from tests.support import ROOT, mypy, only_22
+from tests.support import MAJOR, ROOT, mypy, only_22
 from tests.typing.samples import Samples
 
 
@@ -47,7 +47,12 @@ def states(builder):
 def chains(samples):
     for path, builder, module in builders():
         op, fields = builder._spec.name, [field for field in builder._spec.fields if field.required]
-        calls = {field.name: f".{field.name}({samples.argument(field, module)})" for field in fields}
+        try:
+            calls = {field.name: f".{field.name}({samples.argument(field, module)})" for field in fields}
+        except LookupError:
+            if MAJOR < 22 and MAJOR in builder._spec.differs_on:  # An op of 22 may need a type that only 22 has.
+                continue
+            raise
         yield Chain(f"{path}(){''.join(calls.values())}.build()", op)
         for name, call in calls.items():
             others = "".join(other for other in calls.values() if other != call)
