@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar
 from opbuild import types
 from opbuild._draft import Draft
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, shorten
-from opbuild._fields import AttributeField, MixedField, OperandField
+from opbuild._fields import AttributeField, Constraint, MixedField, OperandField
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
 from opbuild._values import as_type, as_value
@@ -138,8 +138,9 @@ def operand_type(op: str, name: str, operand: object) -> ir.Type:
         raise BuildError(f"{op}: {name} {mismatch}") from None
 
 
+_INDEX = Constraint("integers and index values", ("type", "index"))
 # It stands for no attribute, and serves only to check a list as `mixed_sizes` would.
-_SIZES = MixedField("sizes", OperandField("sizes"), AttributeField("static_sizes"), True)
+_SIZES = MixedField("sizes", OperandField("sizes", _INDEX), AttributeField("static_sizes"), True)
 
 
 def split_sizes(op: str, sizes: object, element_type: object) -> tuple[Shape, list[object], ir.Type]:

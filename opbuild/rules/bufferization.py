@@ -22,7 +22,7 @@ audited("bufferization.*")
 @checks("bufferization.alloc_tensor")
 def _check_alloc_tensor(draft: Draft) -> None:
     if draft.has("copy"):
-        _shapes.ranked(draft, "copy")
+        _shapes.check_shape(draft, "result", _shapes.ranked(draft, "copy").shape, "copy has", exact=True)
         if draft.types("dynamic_sizes"):
             raise draft.refuse("dynamic_sizes", "must be empty, as copy gives the sizes")
     else:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from opbuild import types
 from opbuild._build import call
-from opbuild._codecs import codec
-from opbuild._codecs.aliases import AffineMapLike, ElementsValue
+from opbuild._codecs.aliases import AffineMapLike
 from opbuild._draft import Draft
-from opbuild._errors import BuildError, blame, shorten
+from opbuild._errors import BuildError, shorten
 from opbuild._host import ir
 from opbuild._rules import (
     audited,
@@ -22,13 +20,10 @@ from opbuild._rules import (
     results_from_body,
 )
 from opbuild._sizes import DYNAMIC
-from opbuild._values import IndexKind, IndexValue, MemRefKind, MemRefValue, Operand, Size, wrong
+from opbuild._values import IndexKind, IndexValue, MemRefKind, MemRefValue, Operand, Size
 from opbuild.rules import _layouts, _shapes, _views
 from opbuild.rules._layouts import Layout, viewed
 from opbuild.rules._shapes import Location, Point, ranked
-
-if TYPE_CHECKING:
-    from opbuild.dialects.memref import GlobalOperation
 
 _READ_STRIDES = (
     *("memref.cast", "memref.collapse_shape", "memref.expand_shape", "memref.extract_strided_metadata"),
@@ -205,38 +200,14 @@ def alloca(
     return call("memref.alloca", loc, ip, **fields, symbol_operands=symbol_operands, alignment=alignment)
 
 
-def global_(
-    sym_name: str,
-    type: ir.Type,
-    *,
-    sym_visibility: str | None = None,
-    initial_value: ElementsValue | None = None,
-    constant: bool = False,
-    alignment: int | None = None,
-    loc: Location = None,
-    ip: Point = None,
-) -> GlobalOperation:
-    """Build `memref.global`. Its initial value is a number that fills it, nested lists, an array or an attribute.
-
-    `attributes.unit()` leaves it uninitialized, and with no initial value it is defined elsewhere.
-    """
-    if initial_value is not None and not isinstance(initial_value, ir.Attribute):
-        if not isinstance(type, ir.MemRefType) or not type.has_static_shape:
-            raise BuildError(f"memref.global: type {wrong('a memref type of static shape', type)}")
-        elements, tensor = (
-            codec(("elements", None)),
-            _shapes.tensor_type("memref.global", type.shape, type.element_type),
-        )
-        with blame("memref.global: initial_value"), type.context:
-            initial_value = elements.make(elements.check(initial_value), tensor)
-    fields = {"sym_name": sym_name, "type": type, "sym_visibility": sym_visibility, "initial_value": initial_value}
-    return call("memref.global", loc, ip, **fields, constant=constant, alignment=alignment)
-
-
 def _allocation(
     op: str, sizes: object, element_type: object, layout: AffineMapLike | None, space: ir.Attribute | int | None
 ) -> dict[str, object]:
     shape, dynamic, element = _shapes.split_sizes(op, sizes, element_type)
+    if isinstance(element, MemRefKind):
+        # Taken at its word, a whole type here would silently give a memref of memrefs.
+        complaint = f"expects the type of one element, got {shorten(element)}; the op's builder takes a whole type"
+        raise BuildError(f"{op}: element_type {complaint}")
     with element.context:
         type = _shapes.made(op, lambda: types.memref(shape, element, layout, space))
     return {"memref": type, "dynamic_sizes": dynamic}
