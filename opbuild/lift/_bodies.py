@@ -119,7 +119,7 @@ class Bodies:
     def _argument_locations(self, arguments: Sequence[ir.Value], default: Code | None) -> dict[int, Code]:
         """By position, the locations that are kept and that the arguments wouldn't get anyway."""
         found = ((position, _host.argument_location(argument)) for position, argument in enumerate(arguments))
-        kept = ((position, location and self.constants.location(location)) for position, location in found)
+        kept = ((position, self.constants.location(location)) for position, location in found if location is not None)
         return {position: code for position, code in kept if code is not None and code is not default}
 
     def _is_implied(self, last: ir.Operation, field: RegionField, owner: ir.Operation) -> bool:
