@@ -22,6 +22,8 @@ _Types: TypeAlias = Sequence[ir.Type] | None
 _Location: TypeAlias = ir.Location | None
 _Point: TypeAlias = ir.InsertionPoint | None
 
+_rules.audited(*(f"affine.{name}" for name in ("for", "if", "yield", "apply", "min", "max", "load", "store")))
+
 _ACCESSES = ("affine.load", "affine.store", "affine.vector_load", "affine.vector_store", "affine.prefetch")
 
 

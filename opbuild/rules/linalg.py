@@ -12,6 +12,9 @@ from opbuild._sizes import DYNAMIC
 from opbuild.rules import bodies
 from opbuild.rules.linalg_named import default_maps, element_of, named
 
+_rules.audited("linalg.*")
+_rules.rehearsed("linalg.pack", "linalg.unpack", "linalg.softmax", "linalg.winograd_*")
+
 _RANKED = (ir.RankedTensorType, ir.MemRefType)
 
 
@@ -76,8 +79,8 @@ def _check_indexing(draft: Draft) -> None:
         if map.n_dims != loops or map.n_symbols:
             complaint = f"expects {loops} dimensions, one for each loop, and no symbols, got {shorten(map)}"
             raise draft.refuse("indexing_maps", complaint)
-        # MLIR 22 lets a scalar stand for an input of any rank.
-        if isinstance(type, _RANKED) and len(map.results) != type.rank:
+        # MLIR 22 lets a scalar stand for any input of an elementwise op.
+        if len(map.results) != len(_shape(type)) and (isinstance(type, _RANKED) or map != maps[-1]):
             raise draft.refuse(
                 name, f"expects rank {len(map.results)}, for the map {shorten(map)}, got {shorten(type)}"
             )
@@ -152,6 +155,8 @@ def _without(shape: list[int], dimensions: list[int]) -> list[int]:
 @_rules.checks("linalg.transpose")
 def _check_transpose(draft: Draft) -> None:
     shape = _shape(draft.type("input"))
+    if not shape and _host.version()[0] == 19:
+        raise draft.refuse("input", "has rank 0, which MLIR 19 can't transpose: use linalg.copy")
     permutation = _check_dimensions(draft, "permutation", len(shape))
     if len(permutation) != len(shape):
         raise draft.refuse("permutation", f"expects all {len(shape)} dimensions of input, got {permutation}")
@@ -179,7 +184,7 @@ def _check_reduce(draft: Draft) -> None:
 def _check_window(draft: Draft) -> None:
     largest = max((size for _, type in _operands(draft) for size in _shape(type)), default=1)
     for name in ("strides", "dilations"):
-        steps = draft.attribute(name) if draft.has(name) else None
+        steps = draft.value(name) if draft.has(name) else None
         if isinstance(steps, ir.DenseIntElementsAttr):
             for step in (steps[index] for index in range(min(len(steps), 3))):
                 if step <= 0 or step * max(largest, 1) >= 2**62:

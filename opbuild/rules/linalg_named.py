@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opbuild import _host, _rules, _spec
 from opbuild._errors import BuildError, shorten
 from opbuild._host import ir
+from opbuild.rules.bodies import listed
 
 
 class Named(NamedTuple):
@@ -27,7 +28,6 @@ _ELEMENTS = {
     "ring": ("float", "integer", "i1", "complex"),
     "field": ("float", "integer", "complex"),
     "order": ("float", "integer", "i1"),
-    "unsigned order": ("integer", "i1"),
     "unsigned": ("integer",),
 }
 _UNARY = "abs ceil erf exp floor log negf reciprocal round rsqrt sqrt square tanh"
@@ -36,16 +36,15 @@ _NAMED = {
     _UNARY: Named(1, "floats"),
     "add mul": Named(2, "ring"),
     "sub div": Named(2, "field"),
-    "div_unsigned": Named(2, "unsigned"),
+    "div_unsigned max_unsigned min_unsigned": Named(2, "unsigned"),
     "max min max_signed min_signed": Named(2, "order"),
-    "max_unsigned min_unsigned": Named(2, "unsigned order"),
     "powf": Named(2, "floats"),
     "select": Named(3, "moves"),
     "transpose broadcast": Named(1, "moves"),
     "copy fill": Named(1, "moves", casts=True),
     "fill_rng_2d": Named(3, "order", casts=True),
     "quantized_* *conv_*_q": Named(4, "field", casts=True),
-    "pooling_*_unsigned": Named(2, "unsigned order", casts=True),
+    "pooling_*_unsigned": Named(2, "unsigned", casts=True),
     "pooling_*_max pooling_*_min": Named(2, "order", casts=True),
     "pooling_*_sum *conv_* *matmul* *matvec *vecmat *mmt4d dot contract": Named(2, "ring", casts=True),
 }
@@ -102,7 +101,9 @@ def element_of(type: ir.Type) -> ir.Type:
 def _kind(type: ir.Type) -> str:
     if isinstance(type, ir.IntegerType) and type.is_signless:
         return "i1" if type.width == 1 else "integer"
-    return "float" if isinstance(type, ir.FloatType) else "complex" if isinstance(type, ir.ComplexType) else ""
+    if isinstance(type, ir.ComplexType):
+        return "complex" if isinstance(type.element_type, ir.FloatType) else ""
+    return "float" if isinstance(type, ir.FloatType) else ""
 
 
 def _computation(operation: ir.Operation) -> Named | None:
@@ -128,6 +129,10 @@ def _fill(operation: ir.Operation) -> None:
         raise BuildError(f"{name}: outputs expects elements of {' or '.join(kinds)} type, got {shorten(output)}")
     if row.computes == "moves" and row.inputs == 3 and _kind(condition := inputs.pop(0)) != "i1":
         raise BuildError(f"{name}: inputs expects i1 elements in the condition, got {shorten(condition)}")
+    if name == "linalg.fill_rng_2d" and list(map(str, inputs)) != ["f64", "f64", "i32"]:
+        raise BuildError(
+            f"{name}: inputs expects a minimum, a maximum and a seed, (f64, f64, i32), got {listed(inputs)}"
+        )
     for element in inputs:
         if element != output and not (row.casts and _converts(element, output)):
             wanted = f"elements that convert to {output}" if row.casts else f"{output} elements, as the output has"

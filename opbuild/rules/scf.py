@@ -9,9 +9,12 @@ from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
 from opbuild.rules import bodies
 from opbuild.rules.bodies import check_region, listed, operand_types, result_types
-from opbuild.rules.scf_functions import for_, forall, if_, parallel
+from opbuild.rules.scf_functions import check_rank, for_, forall, if_, parallel
 
 __all__ = ["for_", "forall", "if_", "parallel"]
+
+_rules.audited("scf.*")
+_rules.rehearsed("scf.parallel", "scf.reduce", "scf.reduce.return")
 
 # The operands that a loop's results follow.
 _CARRIED = {"scf.for": "init_args", "scf.forall": "outputs", "scf.parallel": "init_vals"}
@@ -114,16 +117,9 @@ def _inspect_while(operation: ir.Operation) -> None:
 # Parallel loops
 
 
-def _check_rank(draft: Draft, lengths: dict[str, int]) -> None:
-    (first, rank), *others = lengths.items()
-    for name, length in others:
-        if length != rank:
-            raise draft.refuse(name, f"expects {rank} entries, as {first} has, got {length}")
-
-
 @_rules.checks("scf.forall")
 def _check_forall(draft: Draft) -> None:
-    _check_rank(draft, {name: len(draft.value(f"static_{name}")) for name in ("lower_bound", "upper_bound", "step")})
+    check_rank(draft.name, *(draft.value(f"static_{name}") for name in ("lower_bound", "upper_bound", "step")))
     for step in draft.value("static_step"):
         if DYNAMIC < step <= 0:
             raise draft.refuse("step", f"expects positive steps, got {step}")
@@ -146,11 +142,6 @@ def _inspect_forall(operation: ir.Operation) -> None:
         )
 
 
-@_rules.checks("scf.parallel")
-def _check_parallel(draft: Draft) -> None:
-    _check_rank(draft, {name: len(draft.types(name)) for name in ("lower_bound", "upper_bound", "step")})
-
-
 @_rules.block_arguments("scf.parallel")
 def _parallel_arguments(draft: Draft, region: str) -> list[ir.Type]:
     return draft.types("step")
@@ -159,7 +150,7 @@ def _parallel_arguments(draft: Draft, region: str) -> list[ir.Type]:
 @_rules.inspects("scf.parallel")
 def _inspect_parallel(operation: ir.Operation) -> None:
     results = result_types(operation)
-    steps = operand_types(operation)[: (len(operation.operands) - len(results)) // 3]
+    steps = [ir.IndexType.get(operation.context)] * ir.DenseI32ArrayAttr(operation.attributes["operandSegmentSizes"])[2]
     _inspect_reduce(check_region(operation, 0, "region", steps, "scf.reduce", results))
 
 

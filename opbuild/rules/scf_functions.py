@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import TypeAlias, overload
 
 from opbuild import _site
@@ -75,6 +75,13 @@ def _integer_type(bounds: Sequence[object]) -> ir.Type | None:
                 return None
             return type if isinstance(type, ir.IntegerType) and type.is_signless else None
     return None
+
+
+def check_rank(name: str, lower_bound: object, upper_bound: object, step: object) -> None:
+    """Refuse lists of bounds whose lengths differ. What is no list is left for the op to refuse."""
+    for field, bounds in (("upper_bound", upper_bound), ("step", step)):
+        if isinstance(lower_bound, Sized) and isinstance(bounds, Sized) and len(bounds) != len(lower_bound):
+            raise BuildError(f"{name}: {field} expects {len(lower_bound)} entries, one per loop, got {len(bounds)}")
 
 
 # fmt: off
@@ -175,6 +182,8 @@ def parallel(  # type: ignore[misc]  # the body may stand in the place of init_v
     The body gets the induction variables. With `init_vals`, it ends by calling `scf.reduce(values, reductions)`.
     """
     init_vals, region = carried_and_body("scf.parallel", init_vals, body, region)
+    # MLIR accepts such loops, so the builder must be able to rebuild them.
+    check_rank("scf.parallel", lower_bound, upper_bound, step)
     with _Constants("scf.parallel", loc, ip) as constants:
         return call(
             "scf.parallel", loc, ip,
