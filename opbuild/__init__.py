@@ -35,7 +35,6 @@ _HOMES = {
     "_builder": "Builder",
     "_emit": "emit",
     "_function": "Function function",
-    "_host": "ir",
     "_module": "module",
     "_reading": "constant_value producer view walk",
     "_regions": "add_block",
@@ -75,6 +74,10 @@ else:
     def __getattr__(name: str) -> object:
         if name in ("attributes", "types"):
             return _importlib.import_module(f"opbuild.{name}")
+        if name == "ir":
+            host = _importlib.import_module("opbuild._host")
+            host.replace_casters()
+            return globals().setdefault(name, host.submodule("ir"))
         for home, names in _HOMES.items():
             if name in names.split():
                 found = globals()[name] = getattr(_importlib.import_module(f"opbuild.{home}"), name)

@@ -11,7 +11,7 @@ from opbuild import _files, _rehearsal
 from opbuild._codecs import python_value
 from opbuild._diagnostics import REJECTIONS, explain
 from opbuild._errors import BuildError, VerificationError
-from opbuild._host import ir
+from opbuild._host import ir, replace_casters
 from opbuild._values import Handle, wrong
 
 
@@ -36,6 +36,7 @@ def serialize(module: object, *, generic: bool = False, locations: bool = False,
         raise BuildError(f"emit: module {wrong('an ir.Module', module)}")
     if bytecode and generic:
         raise BuildError("emit: generic is a form of text, so it can't be combined with bytecode")
+    replace_casters()
     operation = module.operation
 
     def render() -> bytes:

@@ -21,20 +21,22 @@ NAME = CHOICE.package
 _DIALECT_REGISTRARS = {"jaxlib.mlir": "_mlir_libs._jax_mlir_ext"}
 
 
-def _import_ir() -> ModuleType:
+def _import_core() -> ModuleType:
     try:
-        module = importlib.import_module(f"{NAME}.ir")
+        module = importlib.import_module(f"{NAME}._mlir_libs._mlir")
     except ImportError as error:
         raise _hosts.unusable(CHOICE, error) from error
-    if not hasattr(module, "InsertionPoint"):
+    if not hasattr(getattr(module, "ir", None), "InsertionPoint"):
         raise _hosts.unusable(CHOICE, f"{NAME}.ir is not MLIR's")
     return module
 
 
+_core = _import_core()
+
 if TYPE_CHECKING:
     from mlir import ir as ir
-else:
-    ir = _import_ir()
+else:  # The compiled module has the same classes as the host's `ir`, which also imports NumPy.
+    ir = _core.ir
 
 
 def submodule(name: str) -> ModuleType:
@@ -101,6 +103,7 @@ def active_insertion_point() -> ir.InsertionPoint | None:
 
 def attributes_of(operation: ir.Operation) -> dict[str, ir.Attribute]:
     """An op's inherent and discardable attributes, by name."""
+    replace_casters()
     attributes = operation.attributes
     return {(named := attributes[index]).name: named.attr for index in range(len(attributes))}
 
@@ -147,15 +150,16 @@ def _downcast_dense_array(attribute: ir.Attribute) -> ir.Attribute:
     return attribute if kind is None else kind(attribute)
 
 
-def _replace_casters() -> None:
-    """The bindings' own casters raise wherever dense complex numbers or an `array<f16>` is returned, or abort."""
+@cache
+def replace_casters() -> None:
+    """The bindings' own casters raise wherever dense complex numbers or an `array<f16>` is returned, or abort.
+
+    This makes a Context, so it waits for whatever first builds or reads attributes.
+    """
     # The base class loads no dialects, so it is quick to make.
-    bare = getattr(importlib.import_module(f"{NAME}._mlir_libs._mlir").ir, "_BaseContext", ir.Context)()
+    bare = getattr(ir, "_BaseContext", ir.Context)()
     for sample, caster in (("dense<0> : tensor<i8>", _downcast_dense), ("array<i8>", _downcast_dense_array)):
-        ir.register_type_caster(ir.Attribute.parse(sample, bare).typeid, replace=True)(caster)
-
-
-_replace_casters()
+        _core.register_type_caster(ir.Attribute.parse(sample, bare).typeid, replace=True)(caster)
 
 
 def _create_on_19(*arguments: Any) -> ir.Operation:

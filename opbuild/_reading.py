@@ -9,7 +9,7 @@ from typing import TypeAlias, TypeVar, Union, cast, get_args, get_origin, overlo
 from opbuild import _spec
 from opbuild._codecs.reading import PythonValue, python_value
 from opbuild._errors import BuildError, Mismatch, blame
-from opbuild._host import ir
+from opbuild._host import ir, replace_casters
 from opbuild._lifetime import is_erased
 from opbuild._untyped import UntypedOperation
 from opbuild._values import HOLDERS, Handle, Operand, as_value, wrong
@@ -78,6 +78,7 @@ def constant_value(value: Operand | int) -> PythonValue | None:
     spec = None if operation is None else _spec.find(operation.name)
     if operation is None or spec is None or "constant" not in spec.traits:
         return None
+    replace_casters()
     attributes = operation.attributes
     stored = [attributes[key] for key in ("value", *(field.key for field in spec.attributes)) if key in attributes]
     if not stored:

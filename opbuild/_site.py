@@ -39,6 +39,7 @@ class Memo:
     )
 
     def __init__(self, context: ir.Context) -> None:
+        _host.replace_casters()
         self.context = context
         self.plans: dict[tuple[object, ...], Plan] = {}
         self.types: dict[ir.Type, Typed] = {}

@@ -87,6 +87,7 @@ class View(Handle):
         operation = self.operation
         if field.native:
             return _properties.read(operation, field.key)
+        _host.replace_casters()
         attributes = operation.attributes
         if field.key not in attributes:
             return None

@@ -15,7 +15,7 @@ import typing_extensions
 from opbuild import _host, _hosts
 
 ROOT = Path(__file__).resolve().parents[1]
-BINDINGS = Path(_host.ir.__file__).parent
+BINDINGS = Path(_host.submodule("ir").__file__).parent
 INSTALLED = _hosts.installed()
 OTHERS = [host for host in INSTALLED if host != "mlir"]
 
@@ -110,15 +110,15 @@ def test_several_hosts_need_a_name_unless_one_is_upstream(site):
         ("mlir", "Install opbuild's `mlir` extra"),
         ("iree.compiler", "No module named 'iree'. Install iree-base-compiler."),
         ("iree", "takes the package that holds the bindings' `ir`, such as mlir or iree.compiler or"),
-        ("json", "No module named 'json.ir'"),
+        ("json", "No module named 'json._mlir_libs'"),
         ("other", "other.ir is not MLIR's"),
         (".mlir", "OPBUILD_HOST expects a package's name"),
         ("iree-base-compiler", "got 'iree-base-compiler'"),
     ],
 )
 def test_a_wrong_name_is_a_clear_error(site, host, words):
-    (site / "other").mkdir()
-    (site / "other" / "ir.py").touch()
+    (site / "other" / "_mlir_libs").mkdir(parents=True)
+    (site / "other" / "_mlir_libs" / "_mlir.py").touch()
     output = python(REFUSAL, only=site, host=host)
     assert output.startswith("True ")
     assert words in output

@@ -47,13 +47,15 @@ def test_one_module_imports_the_bindings():
     assert {module for module, imported in imports() if imported.partition(".")[0] in hosts} == {"opbuild._host"}
 
 
-def test_building_loads_neither_the_generator_nor_numpy():
+def test_building_loads_no_generator_and_needs_no_numpy():
     program = """
-import sys, opbuild
+import sys
+sys.modules['numpy'] = None
+import opbuild
 from opbuild.dialects import arith, tensor
 with opbuild.module():
     opbuild.function(name="f")(lambda: tensor.rank(arith.constant([[1.0, 2.0]])))
-print([name for name in sys.modules if name.startswith(("opbuild.codegen", "numpy"))])
+print([name for name in sys.modules if name.startswith("opbuild.codegen")])
 """
     run = python("-c", program)
     assert run.stdout == "[]\n", run.stderr

@@ -46,7 +46,7 @@ def _bindings() -> Iterator[tuple[str, str]]:
     from opbuild import _host
 
     yield "Bindings", f"{_host.NAME}, because {_host.CHOICE.reason}"
-    yield "Location", str(_host.ir.__file__)
+    yield "Location", str(_host.submodule("ir").__file__)
     if others := [package for package in _hosts.installed() if package != _host.NAME]:
         yield "Others", f"{', '.join(others)}; set {_hosts.VARIABLE} to use one"
     yield "MLIR", ".".join(map(str, _host.version()))
