@@ -20,14 +20,14 @@ Shape: TypeAlias = list[int]
 
 _Made = TypeVar("_Made", bound=ir.Type)
 _LIMIT = 2**63
+_RANKED = (ir.RankedTensorType, ir.MemRefType)
 
 
 def ranked(draft: Draft, name: str) -> ir.ShapedType:
     """A field's type, which must have a rank."""
-    if not draft.has(name):
+    if not (group := draft.typed.get(name) or draft.types(name)):
         raise MissingFieldError(f"{draft.name}: missing {name}")
-    type = draft.type(name)
-    if not isinstance(type, ir.RankedTensorType | ir.MemRefType):
+    if not isinstance(type := group[0], _RANKED):
         raise draft.refuse(name, f"expects a ranked type, got {shorten(type)}")
     return type
 
@@ -59,25 +59,24 @@ def total(draft: Draft, terms: Sequence[int]) -> int:
     return DYNAMIC if DYNAMIC in terms else fitting(draft, sum(terms))
 
 
-def check_count(draft: Draft, name: str, given: int, expected: int, each: str) -> None:
+def check_count(draft: Draft, name: str, given: int, expected: int, each: str, of: ir.Type | None = None) -> None:
     if given != expected:
+        each = each if of is None else f"{each} of {shorten(of)}"
         raise draft.refuse(name, f"needs one entry for each {each}: {expected} expected, {given} given")
 
 
 def check_indices(draft: Draft, indices: str, indexed: str) -> None:
     type = ranked(draft, indexed)
-    if len(draft.types(indices)) != type.rank:
-        check_count(draft, indices, len(draft.types(indices)), type.rank, f"dimension of {shorten(type)}")
+    check_count(draft, indices, len(draft.types(indices)), type.rank, "dimension", type)
 
 
 def check_dynamic_sizes(draft: Draft, sizes: str, result: str) -> None:
     type = ranked(draft, result)
-    if len(draft.types(sizes)) != (expected := type.shape.count(DYNAMIC)):
-        check_count(draft, sizes, len(draft.types(sizes)), expected, f"dynamic dimension of {shorten(type)}")
+    check_count(draft, sizes, len(draft.types(sizes)), type.shape.count(DYNAMIC), "dynamic dimension", type)
 
 
 def check_element(draft: Draft, name: str, got: ir.Type, source: str) -> None:
-    expected = ir.ShapedType(draft.type(source)).element_type
+    expected = ranked(draft, source).element_type
     if got != expected:
         raise draft.refuse(name, f"expects the element type of {source}, {shorten(expected)}, got {shorten(got)}")
 
@@ -111,7 +110,7 @@ def check_constant_dimension(op: str, source: object, index: object) -> None:
     if isinstance(producer, ir.Block) or producer.operation.name not in ("arith.constant", "index.constant"):
         return
     constant = producer.operation.attributes["value"]
-    if not isinstance(constant, ir.IntegerAttr) or not isinstance(type, ir.RankedTensorType | ir.MemRefType):
+    if not isinstance(constant, ir.IntegerAttr) or not isinstance(type, _RANKED):
         return
     if isinstance(constant.type, ir.IndexType) and not 0 <= constant.value < type.rank:
         complaint = f"expects a dimension of {shorten(type)}, which has rank {type.rank}"
@@ -127,7 +126,15 @@ def made(op: str, make: Callable[[], _Made]) -> _Made:
 
 
 def tensor_type(op: str, shape: Shape, element: ir.Type, encoding: ir.Attribute | None = None) -> ir.Type:
-    with element.context:
+    """Each size must be DYNAMIC or not negative."""
+    context = element.context
+    # Few shapes need `types.tensor`, which takes twice as long, and is there to explain a refusal.
+    if encoding is None and 0 < prod(filter(DYNAMIC.__ne__, shape)) < _LIMIT:
+        try:
+            return ir.RankedTensorType.get(shape, element, loc=ir.Location.unknown(context))
+        except ir.MLIRError:
+            pass
+    with context:
         return made(op, lambda: types.tensor(shape, element, encoding))
 
 
@@ -160,5 +167,11 @@ def sized_tensor(
     op: str, sizes: object, element_type: object, encoding: ir.Attribute | None
 ) -> tuple[ir.Type, list[object]]:
     """The tensor type that a function's arguments describe, and the values of its dynamic dimensions."""
+    if type(sizes) is list and isinstance(element_type, ir.Type):
+        for size in sizes:
+            if type(size) is not int or not 0 <= size < _LIMIT:
+                break
+        else:
+            return tensor_type(op, sizes, element_type, encoding), []
     shape, dynamic, element = split_sizes(op, sizes, element_type)
     return tensor_type(op, shape, element, encoding), dynamic

@@ -45,7 +45,7 @@ def check_expand(draft: Draft) -> None:
         check_element(draft, "result", result.element_type, "src")
         shape = result.shape
     collapsed = grouped(draft, shape)
-    check_count(draft, "reassociation", len(collapsed), source.rank, f"dimension of {shorten(source)}")
+    check_count(draft, "reassociation", len(collapsed), source.rank, "dimension", source)
     for dimension, (size, expected) in enumerate(zip(collapsed, source.shape, strict=True)):
         if size != expected:
             sizes = show(shape[each] for each in draft.value("reassociation")[dimension])
@@ -62,11 +62,12 @@ def default_strides(draft: Draft) -> None:
 def check_slice(draft: Draft, whole: str, part: str) -> None:
     """Check the offsets, sizes and strides against the field that is sliced, and the one that is the slice."""
     type = ranked(draft, whole)
-    lists: dict[str, Shape] = {name: draft.value(f"static_{name}") for name in ("offsets", "sizes", "strides")}
-    for name, entries in lists.items():
-        if len(entries) != type.rank:
-            check_count(draft, name, len(entries), type.rank, f"dimension of {shorten(type)}")
-    for dimension, (extent, offset, size, stride) in enumerate(zip(type.shape, *lists.values(), strict=True)):
+    shape, offsets = type.shape, draft.value("static_offsets")
+    sizes, strides = draft.value("static_sizes"), draft.value("static_strides")
+    if not len(shape) == len(offsets) == len(sizes) == len(strides):
+        for name, entries in (("offsets", offsets), ("sizes", sizes), ("strides", strides)):
+            check_count(draft, name, len(entries), len(shape), "dimension", type)
+    for dimension, (extent, offset, size, stride) in enumerate(zip(shape, offsets, sizes, strides, strict=True)):
         if offset == DYNAMIC:
             if DYNAMIC not in (extent, size, stride) and (size - 1) * abs(stride) >= extent and size:
                 complaint = f"span more than the {extent} elements in dimension {dimension}"
@@ -75,15 +76,15 @@ def check_slice(draft: Draft, whole: str, part: str) -> None:
         if offset < 0:
             raise draft.refuse("offsets", f"can't be negative, got {offset} for dimension {dimension}")
         last = offset if DYNAMIC in (size, stride) else offset + (size - 1) * stride
-        for name, index in (("offsets", offset), ("sizes", last)):
-            if size != 0 and (index < 0 or DYNAMIC != extent <= index):
-                complaint = f"reach index {index} in dimension {dimension}, which is out of bounds"
-                raise draft.refuse(name, f"{complaint} for {shorten(type)}")
+        if size and (last < 0 or DYNAMIC != extent <= max(offset, last)):
+            name, index = ("offsets", offset) if DYNAMIC != extent <= offset else ("sizes", last)
+            complaint = f"reach index {index} in dimension {dimension}, which is out of bounds"
+            raise draft.refuse(name, f"{complaint} for {shorten(type)}")
     if draft.has(part):
         sliced = ranked(draft, part)
         check_element(draft, part, sliced.element_type, whole)
-        if not _drops_ones(lists["sizes"], sliced.shape):
-            complaint = f"expects the shape {show(lists['sizes'])} of the sizes, with or without its 1s"
+        if sizes != (reduced := sliced.shape) and not _drops_ones(sizes, reduced):
+            complaint = f"expects the shape {show(sizes)} of the sizes, with or without its 1s"
             raise draft.refuse(part, f"{complaint}, got {shorten(sliced)}")
 
 

@@ -43,6 +43,10 @@ def _like(draft: Draft, source: str, shape: Shape, encoding: ir.Attribute | None
     return [tensor_type(draft.name, shape, ranked(draft, source).element_type, encoding)]
 
 
+def _encoding(type: ir.Type) -> ir.Attribute | None:
+    return type.encoding if isinstance(type, ir.RankedTensorType) else None
+
+
 @checks(*_DYNAMIC_SIZES)
 def _check_dynamic_sizes(draft: Draft) -> None:
     _shapes.check_dynamic_sizes(draft, *_DYNAMIC_SIZES[draft.name])
@@ -86,14 +90,14 @@ def _check_insert_slice(draft: Draft) -> None:
 
 @result_types("tensor.extract_slice")
 def _sliced(draft: Draft) -> list[ir.Type]:
-    return _like(draft, "source", draft.value("static_sizes"), ir.RankedTensorType(draft.type("source")).encoding)
+    return _like(draft, "source", draft.value("static_sizes"), _encoding(draft.type("source")))
 
 
 def _padded_shape(draft: Draft) -> Shape:
     source = ranked(draft, "source")
     low, high = draft.value("static_low"), draft.value("static_high")
     for name, entries in (("low", low), ("high", high)):
-        _shapes.check_count(draft, name, len(entries), source.rank, f"dimension of {shorten(source)}")
+        _shapes.check_count(draft, name, len(entries), source.rank, "dimension", source)
     shape = [_shapes.total(draft, terms) for terms in zip(source.shape, low, high, strict=True)]
     for dimension, size in enumerate(shape):
         if DYNAMIC < size < 0:
@@ -161,7 +165,7 @@ def _check_elements(draft: Draft) -> None:
     if draft.has("result"):
         result = ranked(draft, "result")
         count = _shapes.product(draft, result.shape)
-        _shapes.check_count(draft, "elements", len(elements), count, f"element of {shorten(result)}")
+        _shapes.check_count(draft, "elements", len(elements), count, "element", result)
         expected = result.element_type
     elif elements:
         expected = elements[0]
@@ -201,7 +205,7 @@ def _check_scatter(draft: Draft) -> None:
 @result_types("tensor.gather")
 def _gathered(draft: Draft) -> list[ir.Type]:
     shape = _gathered_shape(draft, "source", "gather_dims")
-    return _like(draft, "source", shape, ir.RankedTensorType(draft.type("source")).encoding)
+    return _like(draft, "source", shape, _encoding(draft.type("source")))
 
 
 @result_types("tensor.scatter")
