@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from types import FunctionType
 from typing import cast
 
-from opbuild import _host, _plan, _properties, _regions, _rehearsal, _site
+from opbuild import _host, _lifetime, _plan, _properties, _regions, _rehearsal, _site
 from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, blame, describe
 from opbuild._fields import RegionField
@@ -35,9 +35,12 @@ def assemble(
                 filler.fill(operation, index, field, body, plan)
                 if plan.awaits_body:
                     plan = _with_results(plan, arguments, operands, operation.regions[0], site)
-                    provisional, operation = operation, _place(plan, operands, successors, len(bodies), location, site)
-                    _regions.move_blocks(provisional.regions[0], operation.regions[0])
-                    _site.erase(provisional)
+                    if plan.result_types:
+                        # An op's results are fixed when it is made, so its blocks move to a new one.
+                        provisional = operation
+                        operation = _place(plan, operands, successors, len(bodies), location, site)
+                        _regions.move_blocks(provisional.regions[0], operation.regions[0])
+                        _lifetime.bury(provisional, viewed=False)
         _finish(operation, plan, operands, site, filler)
     except BaseException:
         if filler is None:

@@ -15,7 +15,9 @@ from opbuild._host import ir
 
 # By the id of a Context, which the modules keep alive.
 _kept: dict[int, list[ir.Module]] = {}
-graveyards: dict[int, ir.Module] = {}
+_graveyards: dict[int, ir.Module] = {}
+# The Contexts in which a view may be of a buried op. In any other, views needn't check.
+haunted: set[int] = set()
 
 
 def keep(module: ir.Module) -> None:
@@ -28,7 +30,8 @@ def release_unused() -> None:
     for key, modules in list(_kept.items()):
         # Each module holds one reference to the Context, and the argument is another.
         if modules and sys.getrefcount(modules[0].context) <= len(modules) + 1:
-            graveyards.pop(key, None)
+            haunted.discard(key)
+            _graveyards.pop(key, None)
             _kept.pop(key, None)
 
 
@@ -40,9 +43,11 @@ def _after_collection(phase: str, info: dict[str, int]) -> None:
 gc.callbacks.append(_after_collection)
 
 
-def bury(operation: ir.Operation) -> None:
+def bury(operation: ir.Operation, viewed: bool = True) -> None:
     """Take an op out of the IR, with its uses of other values and blocks. Nothing live may use its results."""
     grave = _graveyard(operation.context).body
+    if viewed:
+        haunted.add(id(operation.context))
     placeholder = grave.arguments[0]
     for nested in walk(operation):
         operands, successors = nested.operands, nested.successors
@@ -54,9 +59,9 @@ def bury(operation: ir.Operation) -> None:
 
 
 def is_erased(operation: ir.Operation) -> bool:
-    graveyard = graveyards.get(id(operation.context)) if graveyards else None
-    if graveyard is None:
+    if not haunted or id(operation.context) not in haunted:
         return False
+    graveyard = _graveyards[id(operation.context)]
     while (block := _host.block_of(operation)) is not None:
         operation = block.owner.operation
     return operation == graveyard.operation
@@ -74,12 +79,12 @@ def walk(root: ir.Operation) -> Iterator[ir.Operation]:
 
 
 def _graveyard(context: ir.Context) -> ir.Module:
-    if id(context) not in graveyards:
+    if id(context) not in _graveyards:
         location = ir.Location.unknown(context)
         module = ir.Module.create(location)
         module.body.add_argument(ir.NoneType.get(context), location)
         # Ops are moved before this one, since nothing can be appended after a buried terminator.
         _host.create("builtin.module", [], [], None, None, 1, location, ir.InsertionPoint(module.body), False)
         _kept.setdefault(id(context), []).append(module)
-        graveyards[id(context)] = module
-    return graveyards[id(context)]
+        _graveyards[id(context)] = module
+    return _graveyards[id(context)]

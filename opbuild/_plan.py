@@ -52,6 +52,10 @@ class Plan:
         # The settings in which the verifier has been rehearsed, and the yields with which the regions have passed.
         self.rehearsed: set[tuple[object, ...]] = set()
         self.inspected: set[tuple[object, ...]] = set()
+        # A plan outlives the op, and must not keep its operands or their module alive.
+        for operand in (*spec.operands, *spec.mixed):
+            if operand.name in draft.snapshots:
+                draft.snapshots[operand.name] = ()
         self.settle()
 
     def settle(self) -> None:

@@ -10,7 +10,7 @@ from opbuild import _host, _properties, _rehearsal
 from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._fields import AttributeField, Field, MixedField, OperandField, RegionField, ResultField, TypedField
 from opbuild._host import ir
-from opbuild._lifetime import graveyards, is_erased
+from opbuild._lifetime import haunted, is_erased
 from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec
 from opbuild._values import Copied, Handle, Kind_co, OneResult, wrong
@@ -153,7 +153,7 @@ class ValueView(View, OneResult[Kind_co]):
     @property
     def result(self) -> ir.Value[Kind_co]:
         """The op's sole result."""
-        if not graveyards and self._results:
+        if not haunted and self._results:
             return self._results[0]
         return self._sole_result()
 

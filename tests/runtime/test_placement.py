@@ -185,3 +185,14 @@ def test_emit_follows_a_link_and_keeps_permissions(module, tmp_path):
     assert link.is_symlink()
     assert target.stat().st_mode & 0o777 == 0o600
     assert_ir(module, target.read_text())
+
+
+def test_no_cache_keeps_a_module_alive_in_a_shared_context():
+    with ir.Context(), opbuild.module():
+        with opbuild.module() as module:
+            one = arith.ConstantOperationBuilder().value(1).build()
+            arith.addi(one, one)
+        dropped = weakref.ref(module)
+        del module, one
+        gc.collect()
+        assert dropped() is None
