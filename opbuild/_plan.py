@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from opbuild import _host, _rehearsal
+from opbuild._constraints import holds
 from opbuild._diagnostics import explain
 from opbuild._draft import Draft, UnknownField
 from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
@@ -127,7 +128,9 @@ class Plan:
             probe.erase()
             return types
 
-        if self.may_crash:
+        # Inference trusts the operands' constraints, which MLIR checks only afterwards.
+        given = [(field, type) for field in spec.operands for type in self.draft.typed.get(field.name, ())]
+        if self.may_crash or any(holds(field.constraint.predicate, type) is None for field, type in given):
             _rehearsal.rehearse(infer, f"{spec.name}: inferring the type of {names}")
         diagnostics: list[str] = []
 
