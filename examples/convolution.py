@@ -21,7 +21,7 @@ def convolution(images: TensorValue, filters: TensorValue, stride: int, padding:
             lambda n, y, x, i, j, c: (n, y * stride + i, x * stride + j, c),
             lambda n, y, x, i, j, c: (n, y, x, i, j, c),
         ],
-        ["parallel"] * 6,
+        [linalg.IteratorType.PARALLEL] * 6,
         lambda pixel, _: pixel,
     )
     product = linalg.matmul(

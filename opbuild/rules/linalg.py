@@ -84,6 +84,8 @@ def _check_indexing(draft: Draft) -> None:
             raise draft.refuse(
                 name, f"expects rank {len(map.results)}, for the map {shorten(map)}, got {shorten(type)}"
             )
+        if draft.name.endswith("matmul") and not len(map.results):
+            raise draft.refuse(name, f"expects rank 1 or more, got {shorten(type)}")
     _check_extents(draft, operands, maps)
 
 
@@ -132,6 +134,13 @@ def _magnitude(draft: Draft, index: ir.AffineExpr, extents: dict[int, int]) -> i
     return max(left, right)
 
 
+@_rules.completes("linalg.*")
+def _forget_cached_maps(draft: Draft) -> None:
+    """MLIR keeps a named op's maps in an attribute and trusts it, though a copy of the op may have other strides."""
+    if named(draft.name) is not None and not draft.has("indexing_maps"):
+        draft.attributes.pop("linalg.memoized_indexing_maps", None)
+
+
 # Ops that name dimensions
 
 
@@ -155,8 +164,8 @@ def _without(shape: list[int], dimensions: list[int]) -> list[int]:
 @_rules.checks("linalg.transpose")
 def _check_transpose(draft: Draft) -> None:
     shape = _shape(draft.type("input"))
-    if not shape and _host.version()[0] == 19:
-        raise draft.refuse("input", "has rank 0, which MLIR 19 can't transpose: use linalg.copy")
+    if not shape:
+        raise draft.refuse("input", "has rank 0, which MLIR can't transpose: use linalg.copy")
     permutation = _check_dimensions(draft, "permutation", len(shape))
     if len(permutation) != len(shape):
         raise draft.refuse("permutation", f"expects all {len(shape)} dimensions of input, got {permutation}")

@@ -150,7 +150,8 @@ def _parallel_arguments(draft: Draft, region: str) -> list[ir.Type]:
 @_rules.inspects("scf.parallel")
 def _inspect_parallel(operation: ir.Operation) -> None:
     results = result_types(operation)
-    steps = [ir.IndexType.get(operation.context)] * ir.DenseI32ArrayAttr(operation.attributes["operandSegmentSizes"])[2]
+    rank = ir.DenseI32ArrayAttr(operation.attributes["operandSegmentSizes"])[2]
+    steps: list[ir.Type] = [ir.IndexType.get(operation.context)] * rank
     _inspect_reduce(check_region(operation, 0, "region", steps, "scf.reduce", results))
 
 

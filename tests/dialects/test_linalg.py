@@ -5,10 +5,11 @@ import random
 import numpy as np
 import pytest
 
+import opbuild
 from opbuild import BuildError, Region, _spec, ir, types
 from opbuild.dialects import arith, linalg, tensor
 from opbuild.rules.linalg_named import named
-from tests.support import MAJOR, arguments, assert_ir, built, only_19, only_22
+from tests.support import MAJOR, arguments, assert_ir, built, only_22
 
 A, B, C = "tensor<2x3xf32>", "tensor<3x4xf32>", "tensor<2x4xf32>"
 
@@ -42,10 +43,18 @@ def test_transpose_yields_its_first_argument():
         assert ir.BlockArgument(terminator.operands[0]).arg_number == 0
 
 
-@only_19
-def test_a_transpose_of_rank_0_is_refused_where_it_would_crash():
+def test_a_transpose_of_rank_0_is_refused():
     with arguments("tensor<f32>") as (x,), pytest.raises(BuildError, match="has rank 0"):
         linalg.transpose(x, x, [])
+
+
+@only_22
+def test_matmul_broadcasts_a_vector_but_not_a_scalar():
+    with arguments(A, "tensor<3xf32>", "tensor<f32>", C) as (a, vector, scalar, c):
+        left, out = (lambda m, n, k: (m, k)), (lambda m, n, k: (m, n))
+        assert linalg.matmul([a, vector], [c], indexing_maps=[left, lambda m, n, k: k, out]).type == c.type
+        with pytest.raises(BuildError, match="expects rank 1 or more"):
+            linalg.matmul([a, scalar], [c], indexing_maps=[left, lambda m, n, k: (), out])
 
 
 def test_a_memref_output_gives_the_view():
@@ -63,6 +72,13 @@ def test_a_stated_body_replaces_the_implied_one():
     with arguments(A) as (a,):
         result = linalg.add([a, a], [a], region=Region([types.f32()] * 3, lambda x, y, out: arith.addf(y, x)))
         assert ir.BlockArgument(body_of(result)[0].operands[0]).arg_number == 1
+
+
+def test_a_copy_with_other_strides_does_not_keep_the_old_maps():
+    with arguments("tensor<1x9x1xf32>", "tensor<1x1x1xf32>", "tensor<1x3x1xf32>") as (x, w, out):
+        first = opbuild.view(linalg.conv_1d_nwc_wcf([x, w], [out], strides=[2]).owner)
+        second = first.to_builder().strides([3]).build()
+        assert "d1 * 3" in str(second.operation.attributes["linalg.memoized_indexing_maps"])
 
 
 def test_every_named_op_has_a_row():
