@@ -59,6 +59,8 @@ def _check_operands(draft: Draft) -> None:
         unranked = isinstance(type, ir.UnrankedTensorType | ir.UnrankedMemRefType)
         if unranked or (position >= input_count and not isinstance(type, _RANKED)):
             raise draft.refuse(name, f"expects a ranked tensor or memref, got {shorten(type)}")
+    if 0 < len(_output_types(draft)) < len(draft.types(outputs)):
+        raise draft.refuse(outputs, f"expects all tensors or all memrefs, got {bodies.listed(draft.types(outputs))}")
     bodies.check_stated_results(draft, draft.spec.results[0].name, _output_types(draft), outputs)
 
 
@@ -67,6 +69,8 @@ def _check_indexing(draft: Draft) -> None:
     if not draft.spec.regions:
         return
     operands = _operands(draft)
+    if not operands and _host.version()[0] == 19:
+        raise draft.refuse("inputs and outputs", "are both empty, on which MLIR 19's verifier crashes")
     rank = len(_shape(operands[-1][1])) if operands else 0
     implied = default_maps(draft.name, len(operands), rank)
     maps = draft.value("indexing_maps") if draft.has("indexing_maps") else implied

@@ -116,7 +116,7 @@ def _computation(operation: ir.Operation) -> Named | None:
     return row and row._replace(casts=key == "fun")
 
 
-@_rules.implied_body("linalg.*")
+@_rules.implied_body(*_CHOSEN, *(f"linalg.{each}" for patterns in _NAMED for each in patterns.split()))
 def _fill(operation: ir.Operation) -> None:
     name, row = operation.name, _computation(operation)
     if row is None:

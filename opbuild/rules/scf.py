@@ -65,6 +65,13 @@ def _inspect_if(operation: ir.Operation) -> None:
     bodies.check_branches(operation, "scf.yield")
 
 
+@_rules.checks("scf.index_switch")
+def _check_cases(draft: Draft) -> None:
+    # The verifier puts the cases in a hash set, which marks its free slots with these.
+    if reserved := {2**63 - 1, 2**63 - 2, -(2**63)}.intersection(draft.value("cases")):
+        raise draft.refuse("cases", f"can't hold {min(reserved)}, on which MLIR's verifier aborts")
+
+
 @_rules.inspects("scf.index_switch")
 def _inspect_switch(operation: ir.Operation) -> None:
     results, regions = result_types(operation), len(operation.regions) - 1

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import opbuild
-from opbuild import BuildError, Region, _spec, ir, types
+from opbuild import BuildError, Region, _rehearsal, _spec, ir, types
 from opbuild.dialects import arith, linalg, tensor
 from opbuild.rules.linalg_named import named
-from tests.support import MAJOR, arguments, assert_ir, built, only_22
+from tests.support import MAJOR, arguments, assert_ir, built, only_19, only_22
 
 A, B, C = "tensor<2x3xf32>", "tensor<3x4xf32>", "tensor<2x4xf32>"
 
@@ -57,6 +57,12 @@ def test_matmul_broadcasts_a_vector_but_not_a_scalar():
             linalg.matmul([a, scalar], [c], indexing_maps=[left, lambda m, n, k: (), out])
 
 
+@only_19
+def test_a_generic_without_operands_is_refused_where_it_would_crash():
+    with arguments(), pytest.raises(BuildError, match="both empty"):
+        linalg.generic([], [], [], [], lambda: None)
+
+
 def test_a_memref_output_gives_the_view():
     with arguments("f32", "memref<4xf32>") as (x, buffer):
         assert isinstance(linalg.fill([x], [buffer]), linalg.FillOperation)
@@ -89,7 +95,8 @@ def test_every_named_op_has_a_row():
     assert unknown == {"linalg.elementwise", "linalg.elemwise_binary", "linalg.elemwise_unary"}
 
 
-def test_generic_map_and_reduce():
+def test_generic_map_and_reduce_build_without_a_rehearsal(monkeypatch):
+    monkeypatch.delattr(_rehearsal, "rehearse")
     row = "tensor<2xf32>"
 
     def body(a, r):
@@ -172,6 +179,7 @@ MISTAKES = [
     (r"init expects the shape \[3, 2\]", [A], lambda a: linalg.transpose(a, a, [1, 0])),
     ("dimensions expects distinct dimensions", [A], lambda a: linalg.broadcast(a, a, [2])),
     ("inputs expects at least 1 value", [], lambda: linalg.reduce([], [], [], lambda: None)),
+    ("all tensors or all memrefs", [A, "memref<2x3xf32>"], lambda a, m: linalg.reduce([a, a], [m, a], [], Region())),
     ("indexing_maps expects 2 maps", [A], lambda a: generic(a, [identity])),
     ("expects 1 dimensions, one for each loop", [A], lambda a: generic(a, [identity] * 2, loops=["parallel"])),
     ("divisors that are positive constants", [A], lambda a: generic(a, [by_zero(), identity])),

@@ -159,6 +159,7 @@ MISTAKES = {
     r"after must yield \(f32\), got \(\)": lambda p, n, x: scf.while_([x], lambda a: p, lambda: None),
     "case_regions expects 2 bodies": lambda p, n, x: scf.index_switch(n, [0, 1], lambda: x, [lambda: x]),
     r"case_regions\[0\] must yield \(f32\)": lambda p, n, x: scf.index_switch(n, [0], lambda: x, [lambda: n]),
+    "cases can't hold": lambda p, n, x: scf.index_switch(n, [2**63 - 1], lambda: x, [lambda: x]),
     "upper_bound expects 1 entries": lambda p, n, x: scf.parallel([0], [4, 4], [1], lambda i: None),
     "reductions expects 1 bodies": lambda p, n, x: scf.parallel([0], [4], [1], [x], lambda i: x),
     r"reductions\[0\] must yield \(f32\)": lambda p, n, x: scf.parallel(
