@@ -69,7 +69,7 @@ def _check_indexing(draft: Draft) -> None:
     if not draft.spec.regions:
         return
     operands = _operands(draft)
-    if not operands and _host.version()[0] == 19:
+    if not operands and draft.name == "linalg.generic" and _host.version()[0] == 19:
         raise draft.refuse("inputs and outputs", "are both empty, on which MLIR 19's verifier crashes")
     rank = len(_shape(operands[-1][1])) if operands else 0
     implied = default_maps(draft.name, len(operands), rank)
