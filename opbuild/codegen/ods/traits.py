@@ -148,6 +148,8 @@ class Traits:
             return True
         if any(trait.is_a("PredOpTrait") and not trait.is_a(*_SAFE_PREDICATES) for trait in self._traits):
             return True
+        if any(trait.is_a("TypesMatchWith") and not _is_identity(trait) for trait in self._traits):
+            return True
         return any(
             _name(trait) in verifying if trait.is_a("InterfaceTrait") else _name(trait) not in _SAFE
             for trait in self._traits
