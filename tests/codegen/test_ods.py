@@ -138,8 +138,8 @@ def test_regions_successors_and_terminators():
     [
         ("plain", ""),
         ("tied", "infers"),
-        ("derived", "infers"),
-        ("backward", ""),
+        ("derived", "custom_verifier infers"),
+        ("backward", "custom_verifier"),
         ("buildable", "infers"),
         ("declared", "custom_inference custom_verifier infers"),
         ("verified", "custom_verifier"),
