@@ -29,4 +29,4 @@ def _results_of_the_callee(draft: Draft) -> list[ir.Type]:
 
 
 # Not `func.constant`, which on MLIR 19 looks for a module around it without asking whether there is one.
-audited("func.func", "func.return")
+audited("func.call_indirect", "func.func", "func.return")

@@ -177,5 +177,5 @@ audited(
     *_TRANSFERS,
     *("vector.*load", "vector.*store", "vector.extract", "vector.insert", "vector.*_elements", "vector.*reduction"),
     *("vector.broadcast", "vector.c*_mask", "vector.outerproduct", "vector.print", "vector.shape_cast"),
-    *("vector.shuffle", "vector.transpose", "vector.yield"),
+    *("vector.shuffle", "vector.splat", "vector.transpose", "vector.yield"),
 )

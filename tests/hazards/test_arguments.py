@@ -7,7 +7,7 @@ import pytest
 
 import opbuild
 from opbuild import DYNAMIC, BuildError, Region, UntypedBuilder, attributes, ir, types
-from opbuild.dialects import affine, arith, func, linalg, memref, scf, tensor, tosa, vector
+from opbuild.dialects import affine, arith, func, linalg, memref, rocdl, scf, sparse_tensor, tensor, tosa, vector
 from tests.support import arguments, generic, only_22
 
 T, A = types.parse, attributes.parse
@@ -177,6 +177,19 @@ INDICES = [
 ]
 
 INFERENCE = [
+    case(
+        "inferred type that can't be printed",
+        "sparse_tensor.extract_iteration_space: ",
+        lambda x: sparse_tensor.extract_iteration_space(x, 4, 0),
+        "tensor<?xf32>",
+    ),
+    case(
+        "a dialect's shaped type",
+        "arith.cmpf: ",
+        lambda x: arith.cmpf(x, x, arith.CmpFPredicate.OGT),
+        "!amx.tile<16x16xf32>",
+        marks=only_22,
+    ),
     case("no operands", "arith.addi: .*missing lhs, rhs", lambda: arith.AddIOperationBuilder().build()),
     case("None for operands", "arith.addi: .*missing lhs, rhs", lambda: arith.addi(None, None)),
     case("no source", "vector.extract: .*missing source", lambda: vector.extract(None, [0])),
@@ -194,6 +207,34 @@ INFERENCE = [
 ]
 
 VERIFIERS = [
+    case(
+        "a dialect's shaped type, with the result stated",
+        "arith.cmpf: ",
+        lambda x: arith.cmpf(x, x, arith.CmpFPredicate.OGT, result=T("vector<16x16xi1>")),
+        "!amx.tile<16x16xf32>",
+        marks=only_22,
+    ),
+    case(
+        "predicate that indexes a struct",
+        "rocdl.permlane16.swap: ",
+        lambda x: rocdl.permlane16_swap(x, x, True, True, T("!llvm.struct<()>")),
+        "i32",
+        marks=only_22,
+    ),
+    case(
+        "case that the verifier reserves",
+        "scf.index_switch: cases",
+        lambda i: (
+            scf.IndexSwitchOperationBuilder()
+            .results([])
+            .arg(i)
+            .cases([2**63 - 1])
+            .default_region(lambda: None)
+            .case_regions([lambda: None])
+            .build()
+        ),
+        "index",
+    ),
     case("unranked cast", "arith.extf: in_", lambda x: arith.extf(x, T("tensor<*xf64>")), "tensor<*xf32>"),
     case(
         "encoded tensor with a vector",

@@ -204,7 +204,8 @@ class Trial:
 def _function(spec):
     module = sys.modules[spec.builder.__module__]
     name = re.sub(r"\W", "_", spec.name.partition(".")[2])
-    return next(getattr(module, each) for each in (name, f"{name}_", f"op_{name}") if each in module.__all__)
+    named = (getattr(module, each) for each in (name, f"{name}_", f"op_{name}") if each in module.__all__)
+    return next(filter(inspect.isfunction, named))
 
 
 def _show(argument, depth=0):

@@ -1,0 +1,5 @@
+"""The rules of the math dialect."""
+
+from opbuild._rules import audited
+
+audited("math.is*")
