@@ -66,9 +66,7 @@ def string(text: str) -> str:
     return literal if '"' in text else f'"{literal[1:-1]}"'
 
 
-def number(value: complex) -> str:
-    if isinstance(value, complex):
-        return f"complex({number(value.real)}, {number(value.imag)})"
+def number(value: float) -> str:
     return f'float("{value}")' if isinstance(value, float) and not math.isfinite(value) else repr(value)
 
 

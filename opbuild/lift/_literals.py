@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 import re
 from collections.abc import Callable
@@ -125,13 +126,15 @@ def _data(value: object, format: Format | None = None, integer: Callable[[int], 
         return Literal(value, string(value))
     if isinstance(value, int) and value.bit_length() <= _MAX_BITS:
         return Literal(value, integer(value))
-    if isinstance(value, complex) and isinstance(format, Complex):
-        value = complex(_shortest(value.real, format.part), _shortest(value.imag, format.part))
-    elif isinstance(value, float):
-        value = _shortest(value, format)
-    else:
-        raise Mismatch("has no literal")
-    return Literal(value, number(value))
+    if isinstance(value, float):
+        return Literal(shortest := _shortest(value, format), number(shortest))
+    if isinstance(value, complex) and isinstance(format, Complex) and cmath.isfinite(value):
+        # Not `complex(...)`, which the dialect of that name hides.
+        real, imaginary = _shortest(value.real, format.part), abs(_shortest(value.imag, format.part))
+        if value.imag < 0:
+            return Literal(real - complex(0, imaginary), f"{real} - {imaginary}j")
+        return Literal(real + complex(0, imaginary), f"{real} + {imaginary}j")
+    raise Mismatch("has no literal")
 
 
 def _shortest(value: float, format: Format | None) -> float:

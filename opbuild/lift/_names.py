@@ -11,8 +11,11 @@ from contextlib import contextmanager
 from opbuild import _codecs
 from opbuild._host import ir
 
-# Fixed words of every program, besides Python's own.
-_RESERVED = ("DYNAMIC", "attributes", "build", "ir", "module", "opbuild", "partial", "types")
+# Fixed words of every program, which not even a dialect's module may hide.
+_RESERVED = (
+    *("DYNAMIC", "attributes", "build", "float", "ir", "list", "module", "opbuild", "partial", "print", "types"),
+    *("FloatValue", "IndexValue", "IntegerValue", "MemRefValue", "TensorValue", "VectorValue"),
+)
 _PYTHON = frozenset((*keyword.kwlist, *vars(builtins)))
 _MAX_LENGTH = 40
 _LOOP_VARIABLES = "ijklmn"

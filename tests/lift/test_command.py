@@ -1,6 +1,7 @@
 """`opbuild lift`, and the reading of users' files that it shares with `opbuild opt`."""
 
 import io
+import os
 import sys
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from opbuild import BuildError, _host, _parsing
 from opbuild._cli import main
 from tests.lift.samples import ANY_VERSION, lifted, nested, parsed
-from tests.support import generic, python
+from tests.support import ROOT, generic, python
 
 TEXT = ANY_VERSION["blobs"]
 
@@ -100,3 +101,19 @@ def test_no_locations(lift):
 def test_builders_must_be_a_generated_package(lift, name):
     status, _, errors = lift(b"", "--builders", name)
     assert (status, errors[:17]) == (1, "error: --builders")
+
+
+def test_generated_builders_are_used_for_an_unknown_dialect(tmp_path):
+    (tmp_path / "in.mlir").write_text(
+        """func.func @f(%a: i32) {
+          %0 = "kept.add"(%a, %a) : (i32, i32) -> i32
+          "kept.note"() <{order = 4 : i64, names = ["a"]}> : () -> ()
+          return
+        }"""
+    )
+    path = {"PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'tests' / 'compatibility'}"}
+    program = python("-m", "opbuild", "lift", "in.mlir", "--builders", "format1", cwd=tmp_path, env=path)
+    assert "from format1 import kept" in program.stdout, program.stderr
+    assert "kept.NoteOperationBuilder().order(kept.Order.DOWN)" in program.stdout
+    rebuilt = python("-c", program.stdout, env=path)
+    assert '"kept.note"() {names = ["a"], order = 4 : i64}' in rebuilt.stdout, rebuilt.stderr

@@ -90,7 +90,7 @@ def test_locations_can_be_dropped():
         ("numbers", ".value(1180591620717411303424)"),
         ("dense", ".value([[1.5, 0.1], [2.0, 3.0]])"),
         ("dense", ".value(7)"),
-        ("dense", ".value([complex(1.0, -0.5), complex(0.1, 2.0)])"),
+        ("dense", ".value([1.0 - 0.5j, 0.1 + 2.0j])"),
         ("types", "attributes.strided([DYNAMIC, 1], offset=DYNAMIC)"),
         ("flags", ".overflow_flags(arith.IntegerOverflowFlags.NSW | arith.IntegerOverflowFlags.NUW)"),
         ("flags", ".predicate(arith.CmpIPredicate.SLT)"),
