@@ -70,7 +70,8 @@ def alone(module: str, contender: str, units: int) -> tuple[float, float]:
         "-c",
         f"import resource, sys; from benchmarks import workload, {module}\n"
         f"seconds = workload.run({module}.{contender}, {units}, 64)[1]\n"
-        "print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == 'darwin' else 1024))",
+        "unit = 1 if sys.platform == 'darwin' else 1024\n"
+        "print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit)",
     ).split()
     return float(seconds), int(peak) / 2**20
 

@@ -27,29 +27,27 @@ def functions(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
 
 
 def chains(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
-    x, f32 = y, types.f32()
+    x, f32, ranked = y, types.f32(), ir.RankedTensorType.get
 
     def body(_: ir.Value, carried: ir.Value) -> ir.Value:
         return arith.AddFOperationBuilder().lhs(carried).rhs(y).build().result
 
     for shape in shapes:
-        whole = tensor.EmptyOperationBuilder().result(shape.whole).dynamic_sizes([]).build().result
+        whole_type = ranked([shape.rows, shape.columns], f32)
+        whole = tensor.EmptyOperationBuilder().result(whole_type).dynamic_sizes([]).build().result
         expanded = (
             tensor.ExpandShapeOperationBuilder()
-            .result(shape.expanded)
             .src(whole)
-            .output_shape([])
             .reassociation([[0], [1, 2]])
-            .static_output_shape([shape.rows, shape.groups, 4])
+            .mixed_output_shape([shape.rows, shape.groups, 4])
+            .infer_result()
             .build()
             .result
         )
-        tensor.CollapseShapeOperationBuilder().result(shape.collapsed).src(expanded).reassociation(
-            [[0, 1], [2]]
-        ).build()
+        tensor.CollapseShapeOperationBuilder().infer_result().src(expanded).reassociation([[0, 1], [2]]).build()
         row = (
             tensor.ExtractSliceOperationBuilder()
-            .result(shape.row)
+            .infer_result()
             .source(whole)
             .mixed_offsets([i, 0])
             .mixed_sizes([1, shape.columns])
@@ -68,7 +66,7 @@ def chains(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
         )
         x = arith.AddFOperationBuilder().lhs(x).rhs(y).build().result
         x = arith.MulFOperationBuilder().lhs(x).rhs(y).build().result
-        loop = scf.ForOperationBuilder().results([f32]).lower_bound(i).upper_bound(i).step(i).init_args([x])
+        loop = scf.ForOperationBuilder().infer_result().lower_bound(i).upper_bound(i).step(i).init_args([x])
         x = loop.region(body).build().result
     return x
 

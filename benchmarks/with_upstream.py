@@ -11,12 +11,14 @@ from benchmarks.workload import DYNAMIC, Shape
 
 
 def dialects(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
-    x, f32 = y, ir.F32Type.get()
+    x, f32, ranked = y, ir.F32Type.get(), ir.RankedTensorType.get
     for shape in shapes:
         whole = tensor.empty([shape.rows, shape.columns], f32)
-        expanded = tensor.expand_shape(shape.expanded, whole, [[0], [1, 2]], [], [shape.rows, shape.groups, 4])
-        tensor.collapse_shape(shape.collapsed, expanded, [[0, 1], [2]])
-        row = tensor.extract_slice(shape.row, whole, [i], [], [], [DYNAMIC, 0], [1, shape.columns], [1, 1])
+        sizes = [shape.rows, shape.groups, 4]
+        expanded = tensor.expand_shape(ranked(sizes, f32), whole, [[0], [1, 2]], [], sizes)
+        tensor.collapse_shape(ranked([shape.rows * shape.groups, 4], f32), expanded, [[0, 1], [2]])
+        sizes = [1, shape.columns]
+        row = tensor.extract_slice(ranked(sizes, f32), whole, [i], [], [], [DYNAMIC, 0], sizes, [1, 1])
         tensor.insert_slice(row, whole, [i], [], [], [DYNAMIC, 0], [1, shape.columns], [1, 1])
         x = arith.mulf(arith.addf(x, y), y)
         loop = scf.ForOp(i, i, i, [x])
@@ -27,7 +29,7 @@ def dialects(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
 
 
 def bare(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
-    """The floor: attributes that don't depend on the shape are made once."""
+    """The floor: the types are ready, and attributes that don't depend on the shape are made once."""
     x, f32, create, array = y, ir.F32Type.get(), ir.Operation.create, ir.DenseI64ArrayAttr.get
     split, merge = ir.Attribute.parse("[[0], [1, 2]]"), ir.Attribute.parse("[[0, 1], [2]]")
     fixed = {"static_offsets": array([DYNAMIC, 0]), "static_strides": array([1, 1])}

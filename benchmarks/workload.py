@@ -1,7 +1,8 @@
 """The IR that every contender builds: one function, made of many copies of a unit with varied shapes.
 
 A unit is ten ops: `tensor.empty`, `expand_shape`, `collapse_shape`, `extract_slice` and `insert_slice`; `arith.addf`
-and `mulf`; and an `scf.for` that holds an `addf` and its `yield`. The result types are made before the clock starts.
+and `mulf`; and an `scf.for` that holds an `addf` and its `yield`.
+Only bare `Operation.create` and xDSL are given their result types; the others work them out on the clock.
 """
 
 from __future__ import annotations

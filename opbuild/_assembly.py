@@ -10,7 +10,7 @@ from opbuild import _host, _lifetime, _plan, _properties, _regions, _rehearsal, 
 from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import BuildError, Mismatch, MissingFieldError, blame, describe
 from opbuild._fields import RegionField
-from opbuild._host import ir
+from opbuild._host import create, ir
 from opbuild._plan import Plan
 from opbuild._site import Site, local
 from opbuild._spec import Spec
@@ -48,7 +48,7 @@ def assemble(
         else:
             _site.undo([operation, *filler.strays])
         raise
-    if site.watched or (filler is not None and filler.strays):
+    if local.site is not None and (site.watched or (filler is not None and filler.strays)):
         report(filler.strays if filler else [], operation, site)
     return operation, plan
 
@@ -131,13 +131,11 @@ def check_successor(block: ir.Block, site: Site) -> ir.Block:
 def _place(
     plan: Plan, operands: list[ir.Value], successors: list[ir.Block], regions: int, location: ir.Location, site: Site
 ) -> ir.Operation:
+    name, types = plan.spec.name, plan.result_types
     if plan.natives:
         operation = _properties.create(plan, operands, successors, regions, location)
     else:
-        name, types = plan.spec.name, plan.result_types
-        operation = _host.create(
-            name, types, operands, plan.attributes, successors or None, regions, location, False, False
-        )
+        operation = create(name, types, operands, plan.stated, successors or None, regions, location, False, False)
         if plan.doubtful:
             _read_back(operation, plan, site)
     insert(operation, site)
@@ -164,6 +162,10 @@ def _finish(
     operation: ir.Operation, plan: Plan, operands: list[ir.Value], site: Site, filler: _regions.Filler | None
 ) -> None:
     """Verify an op, unless that must wait for IR that comes later."""
+    if filler is not None and filler.yields in plan.inspected and not (filler.unrehearsed or filler.defers_parents):
+        # An op like this has come all the way down before, and needed nothing but verifying.
+        verify(operation)
+        return
     traits, innermost = plan.spec.traits, local.site
     risky = plan.may_crash or (filler is not None and filler.unrehearsed)
     defers_parents = "defers_parents" in traits or (filler is not None and filler.defers_parents)
@@ -172,13 +174,8 @@ def _finish(
         site.replaces_terminator or (not plan.spec.successors and _is_unfinished(site, innermost))
     )
     if not awaits_parent:
-        for inspect in plan.spec.rules.inspects:
+        for inspect in (*plan.spec.rules.inspects, *plan.spec.rules.inspects_regions):
             inspect(operation)
-        if filler is None or filler.yields is None or filler.yields not in plan.inspected:
-            for inspect in plan.spec.rules.inspects_regions:
-                inspect(operation)
-            if filler is not None and filler.yields is not None:
-                plan.inspected.add(filler.yields)
     if risky and innermost is not None:
         innermost.unrehearsed = True
     if defers_parents and innermost is not None:
@@ -194,6 +191,8 @@ def _finish(
             _rehearsal.rehearse(operation.verify, f"{operation.name}: verifying it")
             if len(plan.rehearsed) < _site.CACHE_SIZE:
                 plan.rehearsed.add(setting)
+    elif filler is not None and filler.yields is not None and not (plan.spec.rules.inspects or "terminator" in traits):
+        plan.inspected.add(filler.yields)
     verify(operation)
 
 

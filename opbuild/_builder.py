@@ -89,9 +89,10 @@ class Builder:
     def _infer_result(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
         new = self
         for field in self._spec.results:
-            self._check_unset(field)
+            if self._slots[field.slot] is not None:
+                self._check_unset(field)
             new = new._with(field.slot, INFER)
-        return cast("_Next", new)
+        return new  # type: ignore[return-value]  # as above
 
     def _build(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Next:  # type: ignore[type-var]  # as for `_set`
         spec = self._spec

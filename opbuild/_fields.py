@@ -101,9 +101,13 @@ class ResultField(TypedField):
     __slots__ = ()
     noun = "types"
 
+    def check(self, argument: object) -> object:
+        if type(argument) in self.constraint.classes and self.arity == "single":
+            return argument
+        return super().check(argument)
+
     def check_one(self, argument: object) -> object:
-        if type(argument) not in self.constraint.classes:
-            self.constraint.check(as_type(argument))
+        self.constraint.check(as_type(argument))
         return argument
 
 
@@ -115,7 +119,9 @@ class OperandField(TypedField):
         typed = recent[0].get(id(argument))
         if typed is not None and self.constraint in typed.satisfies and self.arity == "single":
             return argument
-        return self._check_list(argument) if self.arity == "variadic" else super().check(argument)
+        if self.arity != "variadic":
+            return super().check(argument)
+        return () if type(argument) is list and not argument else self._check_list(argument)
 
     def check_one(self, argument: object) -> object:
         typed = recent[0].get(id(argument))
@@ -171,7 +177,10 @@ class MixedField(Field):
         members = argument if type(argument) is list else as_sequence(argument, f"a list of {self.noun}")
         for member in members:
             # Anything but the commonest of members takes the long way.
-            if (type(member) is not int or not 0 <= member < _LIMIT) and self.check_one(member) is not member:
+            if type(member) is int and 0 <= member < _LIMIT:
+                continue
+            typed = recent[0].get(id(member))
+            if typed is None or self.dynamic.constraint not in typed.satisfies:
                 return tuple(map(self.check_one, members))
         return tuple(members)
 

@@ -7,7 +7,7 @@ import importlib
 import io
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
@@ -87,11 +87,16 @@ def active_context() -> ir.Context | None:
         return None
 
 
-def active_location() -> ir.Location | None:
+def _active_location_on_19() -> ir.Location | None:
     try:
         return ir.Location.current
     except ValueError:
         return None
+
+
+# MLIR 19 raises where later versions give None. Building asks for every op, so they skip the Python frame.
+active_location: Callable[[], ir.Location | None]
+active_location = partial(getattr, ir.Location, "current") if hasattr(ir.Operation, "block") else _active_location_on_19
 
 
 def active_insertion_point() -> ir.InsertionPoint | None:

@@ -17,11 +17,14 @@ from opbuild._site import Memo, Typed
 from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec, version_error
 
+_BUILTIN = frozenset((ir.RankedTensorType, ir.MemRefType, ir.VectorType, ir.IndexType, ir.IntegerType, ir.F32Type))
+_FOREIGN_SHAPED = ("and", ("is", "dialect"), ("is", "shaped"))
+
 
 class Plan:
     __slots__ = (
         *("attributes", "awaits_body", "block_arguments", "doubtful", "draft", "inspected", "may_crash", "natives"),
-        *("registered", "rehearsed", "result_types", "simple", "spec", "typed"),
+        *("registered", "rehearsed", "result_types", "simple", "sole", "spec", "stated", "typed"),
     )
 
     def __init__(self, spec: Spec, arguments: Sequence[object], operands: list[ir.Value], memo: Memo) -> None:
@@ -49,6 +52,9 @@ class Plan:
         if "result_segments" in spec.traits:
             attributes["resultSegmentSizes"] = _segment_sizes(draft, spec.results)
         self.typed = list(map(memo.typed, self.result_types))
+        self.sole = self.typed[0] if len(self.typed) == 1 else None
+        # The bindings are quicker with None than with an empty dict.
+        self.stated = attributes or None
         self.block_arguments: dict[int, tuple[Typed, ...]] = {}
         # The settings in which the verifier has been rehearsed, and the yields with which the regions have passed.
         self.rehearsed: set[tuple[object, ...]] = set()
@@ -93,8 +99,13 @@ class Plan:
                 self.may_crash = True
         # Traits that compare types cast them blindly, and a dialect verifies the attributes that bear its name.
         for group in spec.same_types:
-            types = [type for name in group for type in draft.typed.get(name, ())]
+            types = [each for name in group for each in draft.typed.get(name, ())]
             self.may_crash |= bool(types) and types.count(types[0]) != len(types)
+        # Audits assume that a shaped type is a builtin one.
+        for types in draft.typed.values():
+            for each in types:
+                if type(each) not in _BUILTIN and holds(_FOREIGN_SHAPED, each):
+                    self.may_crash = True
         self.may_crash |= "." in "".join(draft.attributes)
 
     def _results(self, draft: Draft, operands: list[ir.Value], memo: Memo) -> list[ir.Type]:
@@ -131,7 +142,7 @@ class Plan:
         # Inference trusts the operands' constraints, which MLIR checks only afterwards.
         given = [(field, type) for field in spec.operands for type in self.draft.typed.get(field.name, ())]
         if self.may_crash or any(holds(field.constraint.predicate, type) is None for field, type in given):
-            _rehearsal.rehearse(infer, f"{spec.name}: inferring the type of {names}")
+            _rehearsal.rehearse(lambda: list(map(str, infer())), f"{spec.name}: inferring the type of {names}")
         diagnostics: list[str] = []
 
         def collect(diagnostic: ir.Diagnostic) -> bool:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import cache
+from operator import attrgetter
 from types import FunctionType
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from opbuild import _host, _spec
 from opbuild._codecs.base import own
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._fields import RegionField
-from opbuild._host import ir
+from opbuild._host import create, ir
 from opbuild._lifetime import walk
 from opbuild._locations import locate
 from opbuild._plan import Plan
@@ -22,6 +23,7 @@ from opbuild._site import MAX_NESTING, Site, Typed, local
 from opbuild._spec import Spec
 from opbuild._values import Copied, Region, as_types, flatten
 
+_type_of = attrgetter("type")
 FromBody: TypeAlias = Callable[[list[ir.Type]], Sequence[ir.Type]]
 
 
@@ -101,7 +103,7 @@ class Filler:
         field: RegionField,
     ) -> object:
         """Make a region's entry block and run a body in it. Returns what the body did."""
-        types, count = [each.type for each in typed], len(typed)
+        types, count = list(map(_type_of, typed)), len(typed)
         code = body.__code__ if type(body) is FunctionType else None
         if body is not None and (code is None or code.co_argcount != count or code.co_kwonlyargcount):
             _check_parameters(body, types)
@@ -110,9 +112,10 @@ class Filler:
         inner = Site(ir.InsertionPoint(block), self.site.memo, self.site)
         inner.owner, inner.strays, inner.isolated = operation, self.strays, "isolated" in self.spec.traits
         # Indexing is faster than the bindings' iterators, which end with an exception.
-        listed = block.arguments
-        arguments = inner.held = [listed[position] for position in range(count)]
-        inner.known.update(zip(map(id, arguments), typed, strict=True))
+        listed, arguments = block.arguments, inner.held
+        for position, each in enumerate(typed):
+            arguments.append(argument := listed[position])
+            inner.known[id(argument)] = each
         with inner:
             try:
                 returned = None if body is None else body(*arguments)
@@ -126,11 +129,15 @@ class Filler:
         self.defers_parents |= inner.defers_parents
         return returned
 
-    def _terminate(self, site: Site, field: RegionField, returned: object) -> None:
+    def _terminate(self, site: Site, field: RegionField, returned: Any) -> None:
         """End a block with the op's terminator, unless the body has ended it."""
         try:
-            values = flatten(returned)
-            typed = tuple([site.known.get(id(value)) or site.admit(value) for value in values])
+            sole = returned[0] if type(returned) is tuple and len(returned) == 1 else returned
+            if (known := site.known.get(id(sole))) is not None:
+                values, typed = [sole], [known]
+            else:
+                values = flatten(returned)
+                typed = [site.known.get(id(value)) or site.admit(value) for value in values]
         except Mismatch as mismatch:
             raise Mismatch(f"returned what can't be yielded: it {mismatch}") from None
         earlier, self.yields = self.yields, None
@@ -141,18 +148,16 @@ class Filler:
         if not values and site.memo.context.allow_unregistered_dialects and _may_be_terminated(site.block):
             return
         count, may_crash = _describe_terminator(field.terminator)
-        operation = _host.create(field.terminator, [], values, None, None, count, self.location, False, False)
-        for index in range(count):
-            operation.regions[index].blocks.append()
         try:
-            site.ip.insert(operation)
+            operation = create(field.terminator, None, values, None, None, count, self.location, site.ip, False)
         except IndexError:
-            operation.erase()
             if values:
                 raise Mismatch("both built a terminator and returned values: do one or the other") from None
         else:
+            while count:
+                operation.regions[count := count - 1].blocks.append()
             self.unrehearsed |= may_crash
-            self.yields = None if earlier is None else (*earlier, typed)
+            self.yields = None if earlier is None else (*earlier, *typed, field)
 
 
 @cache

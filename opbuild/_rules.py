@@ -109,7 +109,7 @@ def inspects(*ops: str) -> Callable[[_Inspect], _Inspect]:
 def inspects_regions(*ops: str) -> Callable[[_Inspect], _Inspect]:
     """As `inspects`, for a rule that reads no more of the regions than their arguments' and terminators' types.
 
-    Where opbuild made those blocks and terminators, it runs once for each signature and list of yielded types.
+    Where opbuild made those blocks and terminators, it may be skipped for a signature and yields that have passed.
     """
     return _declare("inspects_regions", ops)
 

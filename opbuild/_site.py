@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import sys
 import threading
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_NESTING = 100
 CACHE_SIZE = 4096
+# Few enough that the values' memory is reused while it is still in the processor's cache.
+MAX_KNOWN = 256
 _MAX_LOOSE_SITES = 64
 
 
@@ -101,6 +104,7 @@ class Site:
         if self.outer is not None:
             self.outer.watched = True
         local.site = sites[id(self.ip)] = self
+        recent[0] = self.known
         self.ip.__enter__()
         return self
 
@@ -117,7 +121,7 @@ class Site:
             recent[0] = outer.known
 
     def remember(self, value: ir.Value, typed: Typed) -> None:
-        if len(self.held) >= CACHE_SIZE:
+        if len(self.held) >= MAX_KNOWN:
             self.forget()
         self.held.append(value)
         self.known[id(value)] = typed
@@ -188,7 +192,7 @@ local = _Local()
 sites: dict[int, Site] = {}
 # The known values of the site that last built an op, on any thread. Setters look there for an operand's type.
 recent: list[dict[int, Typed]] = [{}]
-_loose: list[int] = []
+_loose: dict[int, Site] = {}
 _memos: WeakValueDictionary[int, Memo] = WeakValueDictionary()
 
 
@@ -211,10 +215,10 @@ def site_at(ip: object, subject: str) -> Site:
     reference = ip.ref_operation
     if _lifetime.is_erased(owner if reference is None else reference.operation):
         raise BuildError(f"{subject}: the insertion point is at an op that was erased")
+    memo = memo_of(owner.context)
     if len(_loose) >= _MAX_LOOSE_SITES:
-        _drop_loose_sites()
-    site = sites[id(ip)] = Site(ip, memo_of(owner.context), keep=local.site)
-    _loose.append(id(ip))
+        _drop_loose_sites(even_in_use=True)
+    site = sites[id(ip)] = _loose[id(ip)] = Site(ip, memo, keep=local.site)
     site.depth = _depth(owner)
     return site
 
@@ -241,15 +245,18 @@ def undo(operations: list[ir.Operation]) -> None:
             erase(operation)
 
 
-def _drop_loose_sites() -> None:
-    while _loose:
-        if (site := sites.pop(_loose.pop(), None)) is not None:
+def _drop_loose_sites(even_in_use: bool) -> None:
+    for key, site in list(_loose.items()):
+        # The site holds one reference to its insertion point, and the argument is another.
+        if even_in_use or sys.getrefcount(site.ip) <= 2:
+            _loose.pop(key, None)
+            sites.pop(key, None)
             site.forget()
 
 
 def _before_collection(phase: str, info: dict[str, int]) -> None:
     if phase == "start" and info["generation"] == 2:
-        _drop_loose_sites()
+        _drop_loose_sites(even_in_use=False)
 
 
 gc.callbacks.append(_before_collection)

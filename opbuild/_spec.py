@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import importlib
 import keyword
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, TypeVar
+from operator import itemgetter
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from opbuild import _host
 from opbuild._errors import BuildError, VersionError
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from opbuild._view import View
 
 _Field = TypeVar("_Field", bound=Field)
+_Picker: TypeAlias = Callable[[tuple[object, ...]], tuple[object, ...]]
+Layout: TypeAlias = "tuple[Spec, _Picker, _Picker]"
 
 
 class Spec:
@@ -75,6 +78,7 @@ class Spec:
         )
         if "untyped" not in self.traits:
             _specs.setdefault(name, []).append(self)
+            layouts.clear()
 
     def __repr__(self) -> str:
         return f"<spec of {self.name}>"
@@ -132,6 +136,13 @@ class Spec:
         handwritten = not self.traits.isdisjoint(("custom_verifier", "custom_inference"))
         return handwritten if self.rules.audited is None else not self.rules.audited
 
+    def layout(self, names: Sequence[str]) -> Layout:
+        """How to get the flat slots and the nested ones from arguments of these names, with a None after them."""
+        places = {self.by_name[name].slot: place for place, name in enumerate(names)}
+        flat = [places.get(field.slot, -1) for field in self.flat]
+        nested = [places.get(field.slot, -1) for field in self.nested]
+        return self, _picker(flat), _picker(nested)
+
     def check_version(self, field: Field | None = None) -> None:
         subject, differs_on = (self.name, self.differs_on) if field is None else (field.subject, field.differs_on)
         if differs_on and _host.version()[0] in differs_on:
@@ -143,12 +154,21 @@ def version_error(what: str) -> VersionError:
     return VersionError(f"{what} on MLIR {running}, which is running; `opbuild generate` makes builders that match it")
 
 
+def _picker(places: Sequence[int]) -> _Picker:
+    if len(places) > 1:
+        return itemgetter(*places)
+    # Given one index, itemgetter would return the item alone.
+    return itemgetter(slice(places[0], places[0] + 1 or None) if places else slice(0))
+
+
 def _only(kind: type[_Field], fields: Sequence[Field]) -> tuple[_Field, ...]:
     return tuple(field for field in fields if isinstance(field, kind))
 
 
 _specs: dict[str, list[Spec]] = {}
 _imported: set[str] = set()
+# By an op's name and its fields' names, as a hand-written function gives them.
+layouts: dict[tuple[str, ...], Layout] = {}
 
 
 def find(name: str) -> Spec | None:
@@ -172,8 +192,6 @@ def _unfitness(spec: Spec) -> tuple[bool, bool, bool]:
 
 
 def require(name: str) -> Spec:
-    if len(candidates := _specs.get(name, ())) == 1 and name.partition(".")[0] in _imported:
-        return next(iter(candidates))
     if (spec := find(name)) is None:
         raise BuildError(f"{name} has no builder: import the package that `opbuild generate` made for its dialect")
     return spec

@@ -130,8 +130,6 @@ def flatten(thing: object, depth: int = 0) -> list[ir.Value]:
         return [thing]
     if thing is None:
         return []
-    if type(thing) is tuple and len(thing) == 1 and isinstance(thing[0], ir.Value):
-        return [thing[0]]
     if isinstance(thing, HOLDERS):
         return list(results_of(thing))
     if depth > 16:

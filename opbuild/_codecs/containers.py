@@ -51,11 +51,16 @@ class ArrayCodec(Codec):
     def __init__(self, item: Codec) -> None:
         self.item = item
         self.expected = f"a list, each item {item.expected}"
-        self.bounds = (item.low, item.high) if isinstance(item, IntCodec) else None
+        self.bounds: tuple[int, int] | None = (item.low, item.high) if isinstance(item, IntCodec) else None
+        self.inner_bounds: tuple[int, int] | None = item.bounds if isinstance(item, ArrayCodec) else None
 
     def check(self, value: object) -> object:
         if self.bounds and (integers := _plain_integers(value, *self.bounds)) is not None:
             return integers
+        if self.inner_bounds and type(value) is list and len(value) <= 8:
+            groups = tuple([_plain_integers(group, *self.inner_bounds) for group in value])
+            if None not in groups:
+                return groups
         return self.snapshot(value) if type(value) is list else super().check(value)
 
     def accepts(self, attribute: ir.Attribute) -> bool:
