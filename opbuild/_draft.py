@@ -58,7 +58,8 @@ class Draft:
             self.spec.check_version(field)
         self.snapshots[field.name] = snapshot
         if isinstance(field, OperandField):
-            self.typed[field.name] = list(map(_type_of, field.members(snapshot)))
+            single = field.arity == "single"
+            self.typed[field.name] = [_type_of(snapshot)] if single else list(map(_type_of, field.members(snapshot)))
             if field.sizes_attribute:
                 self.attributes[field.sizes_attribute] = ir.DenseI32ArrayAttr.get(list(map(len, snapshot)))
         elif isinstance(field, MixedField):
@@ -149,5 +150,10 @@ def _thawed(snapshot: object) -> object:
     """Nested integers as lists, without the cost of reading their attribute. None if they aren't all plain."""
     if type(snapshot) is not tuple:
         return snapshot if type(snapshot) is int and snapshot < -DYNAMIC else None
-    members = list(map(_thawed, snapshot))
-    return None if None in members else members
+    members = list(snapshot)
+    for index, member in enumerate(snapshot):
+        if type(member) is not int or member >= -DYNAMIC:
+            members[index] = thawed = _thawed(member)
+            if thawed is None:
+                return None
+    return members

@@ -55,6 +55,11 @@ class Plan:
         self.sole = self.typed[0] if len(self.typed) == 1 else None
         # The bindings are quicker with None than with an empty dict.
         self.stated = attributes or None
+        self.settle()
+        if self.simple:
+            # Nothing else is ever asked of it, and a plan lasts long.
+            del self.draft
+            return
         self.block_arguments: dict[int, tuple[Typed, ...]] = {}
         # The settings in which the verifier has been rehearsed, and the yields with which the regions have passed.
         self.rehearsed: set[tuple[object, ...]] = set()
@@ -63,7 +68,6 @@ class Plan:
         for operand in (*spec.operands, *spec.mixed):
             if operand.name in draft.snapshots:
                 draft.snapshots[operand.name] = ()
-        self.settle()
 
     def settle(self) -> None:
         self.simple = self.spec.is_plain and not (self.doubtful or self.natives or self.may_crash)
