@@ -1726,7 +1726,7 @@ _op_data = _rt.Spec(
     _rt.OperandField("async_operands", _is_integer_or_index, "variadic"),
     _rt.OperandField("wait_operands", _is_integer_or_index, "variadic"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("async_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOperandsDeviceType"),
     _rt.AttributeField("async_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOnly"),
     _rt.AttributeField("wait_operands_segments", ("dense_array", "i32"), "optional", key="waitOperandsSegments"),
@@ -1767,7 +1767,7 @@ class DataOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperands
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: DataOperationBuilder[_AsyncOperands, _WaitOperands, _DataClauseOperands, _rt.Unset], region: _rt.Body) -> DataOperationBuilder[_AsyncOperands, _WaitOperands, _DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(self, async_operands_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -1895,7 +1895,7 @@ def data(
 _op_declare = _rt.Spec(
     "acc.declare",
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     traits="custom_verifier",
 )
 
@@ -1917,7 +1917,7 @@ class DeclareOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Regi
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: DeclareOperationBuilder[_DataClauseOperands, _rt.Unset], region: _rt.Body) -> DeclareOperationBuilder[_DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: DeclareOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> DeclareOperation:
@@ -3440,9 +3440,9 @@ def firstprivate(
 
 _op_firstprivate_recipe = _rt.Spec(
     "acc.firstprivate.recipe",
-    _rt.RegionField("init_region"),
-    _rt.RegionField("copy_region"),
-    _rt.RegionField("destroy_region"),
+    _rt.RegionField("init_region", terminator="acc.yield"),
+    _rt.RegionField("copy_region", terminator="acc.yield"),
+    _rt.RegionField("destroy_region", terminator="acc.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     traits="custom_verifier isolated symbol",
@@ -3462,15 +3462,15 @@ class FirstprivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _C
         def __init__(self: FirstprivateRecipeOperationBuilder) -> None: ...
 
     def init_region(self: FirstprivateRecipeOperationBuilder[_rt.Unset, _CopyRegion, _DestroyRegion, _SymName, _Type], init_region: _rt.Body) -> FirstprivateRecipeOperationBuilder[_rt.Set, _CopyRegion, _DestroyRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def copy_region(self: FirstprivateRecipeOperationBuilder[_InitRegion, _rt.Unset, _DestroyRegion, _SymName, _Type], copy_region: _rt.Body) -> FirstprivateRecipeOperationBuilder[_InitRegion, _rt.Set, _DestroyRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("copy_region", copy_region)
 
     def destroy_region(self: FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _rt.Unset, _SymName, _Type], destroy_region: _rt.Body) -> FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _rt.Set, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
 
     def sym_name(self: FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _DestroyRegion, _rt.Unset, _Type], sym_name: _b.str | _ir.Attribute) -> FirstprivateRecipeOperationBuilder[_InitRegion, _CopyRegion, _DestroyRegion, _rt.Set, _Type]:
@@ -4204,7 +4204,7 @@ def getdeviceptr(
 
 _op_global_ctor = _rt.Spec(
     "acc.global_ctor",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     traits="custom_verifier isolated symbol",
 )
@@ -4223,7 +4223,7 @@ class GlobalConstructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymNam
         def __init__(self: GlobalConstructorOperationBuilder) -> None: ...
 
     def region(self: GlobalConstructorOperationBuilder[_rt.Unset, _SymName], region: _rt.Body) -> GlobalConstructorOperationBuilder[_rt.Set, _SymName]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def sym_name(self: GlobalConstructorOperationBuilder[_Region, _rt.Unset], sym_name: _b.str | _ir.Attribute) -> GlobalConstructorOperationBuilder[_Region, _rt.Set]:
@@ -4276,7 +4276,7 @@ def global_ctor(
 
 _op_global_dtor = _rt.Spec(
     "acc.global_dtor",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     traits="custom_verifier isolated symbol",
 )
@@ -4295,7 +4295,7 @@ class GlobalDestructorOperationBuilder(_rt.Builder, _t.Generic[_Region, _SymName
         def __init__(self: GlobalDestructorOperationBuilder) -> None: ...
 
     def region(self: GlobalDestructorOperationBuilder[_rt.Unset, _SymName], region: _rt.Body) -> GlobalDestructorOperationBuilder[_rt.Set, _SymName]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def sym_name(self: GlobalDestructorOperationBuilder[_Region, _rt.Unset], sym_name: _b.str | _ir.Attribute) -> GlobalDestructorOperationBuilder[_Region, _rt.Set]:
@@ -4350,7 +4350,7 @@ _op_host_data = _rt.Spec(
     "acc.host_data",
     _rt.OperandField("if_cond", _is_type_1_bit_signless_integer, "optional"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("if_present", ("unit",), "optional", key="ifPresent"),
     traits="custom_verifier operand_segments",
 )
@@ -4377,7 +4377,7 @@ class HostDataOperationBuilder(_rt.Builder, _t.Generic[_DataClauseOperands, _Reg
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: HostDataOperationBuilder[_DataClauseOperands, _rt.Unset], region: _rt.Body) -> HostDataOperationBuilder[_DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def if_present(self, if_present: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -4683,7 +4683,7 @@ _op_kernels = _rt.Spec(
     _rt.OperandField("private_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("firstprivate_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.terminator"),
     _rt.AttributeField("async_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOperandsDeviceType"),
     _rt.AttributeField("async_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOnly"),
     _rt.AttributeField("wait_operands_segments", ("dense_array", "i32"), "optional", key="waitOperandsSegments"),
@@ -4759,7 +4759,7 @@ class KernelsOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOpera
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset], region: _rt.Body) -> KernelsOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(self, async_operands_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -4987,7 +4987,7 @@ _op_loop = _rt.Spec(
     _rt.OperandField("private_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("firstprivate_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("reduction_operands", _is_any_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.yield"),
     _rt.AttributeField("inclusive_upperbound", ("dense_array", "i1"), "optional", key="inclusiveUpperbound"),
     _rt.AttributeField("collapse", ("array", ("int", "i64")), "optional"),
     _rt.AttributeField("collapse_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="collapseDeviceType"),
@@ -5072,7 +5072,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
         return self._set("reduction_operands", reduction_operands)
 
     def region(self: LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _rt.Unset], region: _rt.Body) -> LoopOperationBuilder[_Results, _Lowerbound, _Upperbound, _Step, _GangOperands, _WorkerNumOperands, _VectorOperands, _TileOperands, _CacheOperands, _PrivateOperands, _FirstprivateOperands, _ReductionOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def inclusive_upperbound(self, inclusive_upperbound: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
@@ -5547,7 +5547,7 @@ _op_parallel = _rt.Spec(
     _rt.OperandField("private_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("firstprivate_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.yield"),
     _rt.AttributeField("async_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOperandsDeviceType"),
     _rt.AttributeField("async_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOnly"),
     _rt.AttributeField("wait_operands_segments", ("dense_array", "i32"), "optional", key="waitOperandsSegments"),
@@ -5622,7 +5622,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOper
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset], region: _rt.Body) -> ParallelOperationBuilder[_AsyncOperands, _WaitOperands, _NumGangs, _NumWorkers, _VectorLength, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(self, async_operands_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -6224,8 +6224,8 @@ def private(
 
 _op_private_recipe = _rt.Spec(
     "acc.private.recipe",
-    _rt.RegionField("init_region"),
-    _rt.RegionField("destroy_region"),
+    _rt.RegionField("init_region", terminator="acc.yield"),
+    _rt.RegionField("destroy_region", terminator="acc.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     traits="custom_verifier isolated symbol",
@@ -6245,11 +6245,11 @@ class PrivateRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Destro
         def __init__(self: PrivateRecipeOperationBuilder) -> None: ...
 
     def init_region(self: PrivateRecipeOperationBuilder[_rt.Unset, _DestroyRegion, _SymName, _Type], init_region: _rt.Body) -> PrivateRecipeOperationBuilder[_rt.Set, _DestroyRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def destroy_region(self: PrivateRecipeOperationBuilder[_InitRegion, _rt.Unset, _SymName, _Type], destroy_region: _rt.Body) -> PrivateRecipeOperationBuilder[_InitRegion, _rt.Set, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
 
     def sym_name(self: PrivateRecipeOperationBuilder[_InitRegion, _DestroyRegion, _rt.Unset, _Type], sym_name: _b.str | _ir.Attribute) -> PrivateRecipeOperationBuilder[_InitRegion, _DestroyRegion, _rt.Set, _Type]:
@@ -6509,9 +6509,9 @@ def reduction(
 
 _op_reduction_recipe = _rt.Spec(
     "acc.reduction.recipe",
-    _rt.RegionField("init_region"),
-    _rt.RegionField("combiner_region"),
-    _rt.RegionField("destroy_region"),
+    _rt.RegionField("init_region", terminator="acc.yield"),
+    _rt.RegionField("combiner_region", terminator="acc.yield"),
+    _rt.RegionField("destroy_region", terminator="acc.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("reduction_operator", ("enum", ReductionOperator, "#acc.reduction_operator<{keyword}>"), key="reductionOperator"),
@@ -6533,15 +6533,15 @@ class ReductionRecipeOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _Comb
         def __init__(self: ReductionRecipeOperationBuilder) -> None: ...
 
     def init_region(self: ReductionRecipeOperationBuilder[_rt.Unset, _CombinerRegion, _DestroyRegion, _SymName, _Type, _ReductionOperator], init_region: _rt.Body) -> ReductionRecipeOperationBuilder[_rt.Set, _CombinerRegion, _DestroyRegion, _SymName, _Type, _ReductionOperator]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def combiner_region(self: ReductionRecipeOperationBuilder[_InitRegion, _rt.Unset, _DestroyRegion, _SymName, _Type, _ReductionOperator], combiner_region: _rt.Body) -> ReductionRecipeOperationBuilder[_InitRegion, _rt.Set, _DestroyRegion, _SymName, _Type, _ReductionOperator]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("combiner_region", combiner_region)
 
     def destroy_region(self: ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _rt.Unset, _SymName, _Type, _ReductionOperator], destroy_region: _rt.Body) -> ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _rt.Set, _SymName, _Type, _ReductionOperator]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("destroy_region", destroy_region)
 
     def sym_name(self: ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _rt.Unset, _Type, _ReductionOperator], sym_name: _b.str | _ir.Attribute) -> ReductionRecipeOperationBuilder[_InitRegion, _CombinerRegion, _DestroyRegion, _rt.Set, _Type, _ReductionOperator]:
@@ -6823,7 +6823,7 @@ _op_serial = _rt.Spec(
     _rt.OperandField("private_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("firstprivate_operands", _is_any_pointer_or_mappable, "variadic"),
     _rt.OperandField("data_clause_operands", _is_any_pointer_or_mappable, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="acc.yield"),
     _rt.AttributeField("async_operands_device_type", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOperandsDeviceType"),
     _rt.AttributeField("async_only", ("array", ("enum", DeviceType, "#acc.device_type<{keyword}>")), "optional", key="asyncOnly"),
     _rt.AttributeField("wait_operands_segments", ("dense_array", "i32"), "optional", key="waitOperandsSegments"),
@@ -6882,7 +6882,7 @@ class SerialOperationBuilder(_rt.Builder, _t.Generic[_AsyncOperands, _WaitOperan
         return self._set("data_clause_operands", data_clause_operands)
 
     def region(self: SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Unset], region: _rt.Body) -> SerialOperationBuilder[_AsyncOperands, _WaitOperands, _ReductionOperands, _PrivateOperands, _FirstprivateOperands, _DataClauseOperands, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `acc.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def async_operands_device_type(self, async_operands_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:

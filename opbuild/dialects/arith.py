@@ -845,7 +845,7 @@ _op_cmpf = _rt.Spec(
     _rt.OperandField("rhs", _is_floating_point_like),
     _rt.AttributeField("predicate", ("enum", CmpFPredicate, "{value} : i64")),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -943,7 +943,7 @@ _op_cmpi = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_like),
     _rt.OperandField("rhs", _is_signless_integer_like),
     _rt.AttributeField("predicate", ("enum", CmpIPredicate, "{value} : i64")),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("lhs", "rhs"),),
 )
 

@@ -248,7 +248,7 @@ _op_intr_sdot = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer),
     _rt.OperandField("c", _is_vector_of_8_bit_signless_integer),
-    traits="pure",
+    traits="custom_verifier pure",
     same_types=(("b", "c"), ("a", "res")),
 )
 
@@ -433,7 +433,7 @@ _op_intr_smull = _rt.Spec(
     _rt.ResultField("res", _is_vector_of_16_bit_signless_integer),
     _rt.OperandField("a", _is_vector_of_8_bit_signless_integer_2),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer_2),
-    traits="pure",
+    traits="custom_verifier pure",
     same_types=(("a", "b"),),
 )
 

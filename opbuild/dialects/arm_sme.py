@@ -2212,6 +2212,7 @@ _op_intr_read_horiz = _rt.Spec(
     _rt.OperandField("predicate", _is_a_vector_type_that_matches_the_2),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="custom_verifier",
 )
 
 
@@ -2313,6 +2314,7 @@ _op_intr_read_vert = _rt.Spec(
     _rt.OperandField("predicate", _is_a_vector_type_that_matches_the_2),
     _rt.OperandField("tile_slice_index", _is_type_32_bit_signless_integer),
     _rt.AttributeField("tile_id", ("int", "i32")),
+    traits="custom_verifier",
 )
 
 

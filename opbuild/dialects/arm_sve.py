@@ -201,7 +201,7 @@ _op_convert_from_svbool = _rt.Spec(
     "arm_sve.convert_from_svbool",
     _rt.ResultField("result", _is_trailing_scalable_vector_of_1_bit),
     _rt.OperandField("source", _is_trailing_scalable_vector_of_1_bit_2),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 
@@ -269,7 +269,7 @@ _op_convert_to_svbool = _rt.Spec(
     "arm_sve.convert_to_svbool",
     _rt.ResultField("result", _is_trailing_scalable_vector_of_1_bit_2),
     _rt.OperandField("source", _is_trailing_scalable_vector_of_1_bit),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 
@@ -2374,6 +2374,7 @@ _op_masked_addf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2466,6 +2467,7 @@ _op_masked_addi = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2558,6 +2560,7 @@ _op_masked_divf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2650,6 +2653,7 @@ _op_masked_divi_signed = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2742,6 +2746,7 @@ _op_masked_divi_unsigned = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2834,6 +2839,7 @@ _op_masked_mulf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -2926,6 +2932,7 @@ _op_masked_muli = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -3018,6 +3025,7 @@ _op_masked_subf = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_floating_point_values),
     _rt.OperandField("src2", _is_scalable_vector_of_floating_point_values),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 
@@ -3110,6 +3118,7 @@ _op_masked_subi = _rt.Spec(
     _rt.OperandField("mask", _is_scalable_vector_of_1_bit_signless),
     _rt.OperandField("src1", _is_scalable_vector_of_8_bit_signless),
     _rt.OperandField("src2", _is_scalable_vector_of_8_bit_signless),
+    traits="custom_verifier",
     same_types=(("src1", "src2", "res"),),
 )
 

@@ -1061,7 +1061,7 @@ def execute(
 
 _op_func = _rt.Spec(
     "async.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="async.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
@@ -1084,7 +1084,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `async.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -1790,7 +1790,7 @@ _op_runtime_load = _rt.Spec(
     "async.runtime.load",
     _rt.ResultField("result", _is_any_type, required=False),
     _rt.OperandField("storage", _is_async_value_type_2),
-    traits="infers",
+    traits="custom_verifier infers",
 )
 
 
@@ -2096,6 +2096,7 @@ _op_runtime_store = _rt.Spec(
     "async.runtime.store",
     _rt.OperandField("value", _is_any_type),
     _rt.OperandField("storage", _is_async_value_type_2),
+    traits="custom_verifier",
 )
 
 

@@ -128,7 +128,7 @@ _op_abs = _rt.Spec(
     _rt.ResultField("result", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -295,7 +295,7 @@ _op_angle = _rt.Spec(
     _rt.ResultField("result", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -760,7 +760,7 @@ _op_create = _rt.Spec(
     _rt.ResultField("complex", _is_complex_type_with_floating_point_elements),
     _rt.OperandField("real", _is_floating_point),
     _rt.OperandField("imaginary", _is_floating_point),
-    traits="pure",
+    traits="custom_verifier pure",
     same_types=(("real", "imaginary"),),
 )
 
@@ -1169,7 +1169,7 @@ _op_im = _rt.Spec(
     _rt.ResultField("imaginary", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -1835,7 +1835,7 @@ _op_re = _rt.Spec(
     _rt.ResultField("real", _is_floating_point, required=False),
     _rt.OperandField("complex", _is_complex_type_with_floating_point_elements),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 

@@ -2226,7 +2226,7 @@ def for_(
 
 _op_func = _rt.Spec(
     "emitc.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="emitc.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("specifiers", ("array", ("string",)), "optional"),
@@ -2249,7 +2249,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `emitc.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -2810,6 +2810,7 @@ _op_load = _rt.Spec(
     "emitc.load",
     _rt.ResultField("result", _is_any_type),
     _rt.OperandField("operand", _is_emitc_lvalue_type),
+    traits="custom_verifier",
     differs_on=(19,),
 )
 

@@ -169,6 +169,7 @@ _op_call_indirect = _rt.Spec(
     _rt.OperandField("callee_operands", _is_any_type, "variadic"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional", differs_on=(19,)),
+    traits="custom_verifier",
 )
 
 

@@ -421,7 +421,7 @@ _op_all_reduce = _rt.Spec(
     "gpu.all_reduce",
     _rt.ResultField("result", _is_integer_or_float, required=False),
     _rt.OperandField("value", _is_integer_or_float),
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="gpu.yield"),
     _rt.AttributeField("op", ("enum", AllReduceOperation_, "#gpu<all_reduce_op {keyword}>"), "optional"),
     _rt.AttributeField("uniform", ("unit",), "optional"),
     traits="custom_verifier infers isolated",
@@ -450,7 +450,7 @@ class AllReduceOperationBuilder(_rt.Builder, _t.Generic[_Value, _Body], spec=_op
         return self._set("value", value)
 
     def body(self: AllReduceOperationBuilder[_Value, _rt.Unset], body: _rt.Body) -> AllReduceOperationBuilder[_Value, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `gpu.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def op(self, op: AllReduceOperation_ | _ir.Attribute | None) -> _t.Self:
@@ -2486,7 +2486,7 @@ def dynamic_shared_memory(
 
 _op_func = _rt.Spec(
     "gpu.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="gpu.return"),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
@@ -2512,7 +2512,7 @@ class GPUFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType], spe
         def __init__(self: GPUFuncOperationBuilder) -> None: ...
 
     def body(self: GPUFuncOperationBuilder[_rt.Unset, _FunctionType], body: _rt.Body) -> GPUFuncOperationBuilder[_rt.Set, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `gpu.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def function_type(self: GPUFuncOperationBuilder[_Body, _rt.Unset], function_type: _ir.Type | _ir.Attribute) -> GPUFuncOperationBuilder[_Body, _rt.Set]:
@@ -2983,7 +2983,7 @@ _op_launch = _rt.Spec(
     _rt.OperandField("cluster_size_y", _is_index, "optional"),
     _rt.OperandField("cluster_size_z", _is_index, "optional"),
     _rt.OperandField("dynamic_shared_memory_size", _is_type_32_bit_signless_integer, "optional"),
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="gpu.terminator"),
     _rt.AttributeField("module", ("flat_symbol",), "optional", differs_on=(19,)),
     _rt.AttributeField("function", ("flat_symbol",), "optional", differs_on=(19,)),
     traits="custom_verifier operand_segments recursively_pure",
@@ -3051,7 +3051,7 @@ class LaunchOperationBuilder(_rt.Builder, _t.Generic[_AsyncDependencies, _GridSi
         return self._set("dynamic_shared_memory_size", dynamic_shared_memory_size)
 
     def body(self: LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Unset], body: _rt.Body) -> LaunchOperationBuilder[_AsyncDependencies, _GridSizeX, _GridSizeY, _GridSizeZ, _BlockSizeX, _BlockSizeY, _BlockSizeZ, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `gpu.terminator`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def module(self, module: _b.str | _ir.Attribute | None) -> _t.Self:
@@ -5982,7 +5982,7 @@ _op_subgroup_mma_constant_matrix = _rt.Spec(
     "gpu.subgroup_mma_constant_matrix",
     _rt.ResultField("res", _is_mmamatrix_type),
     _rt.OperandField("value", _is_type_8_bit_signed_integer_or),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 
@@ -6137,7 +6137,7 @@ _op_subgroup_mma_extract_thread_local = _rt.Spec(
     _rt.ResultField("res", _is_integer_or_float, required=False),
     _rt.OperandField("matrix", _is_mmamatrix_type),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -6221,7 +6221,7 @@ _op_subgroup_mma_insert_thread_local = _rt.Spec(
     _rt.OperandField("value", _is_integer_or_float),
     _rt.OperandField("matrix", _is_mmamatrix_type),
     _rt.OperandField("indices", _is_index, "variadic"),
-    traits="pure",
+    traits="custom_verifier pure",
     differs_on=(19,),
 )
 

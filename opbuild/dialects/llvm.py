@@ -2004,7 +2004,7 @@ _op_blockaddress = _rt.Spec(
     "llvm.blockaddress",
     _rt.ResultField("res", _is_llvm_pointer_type_2),
     _rt.AttributeField("block_addr", ("opaque", "BlockAddressAttr")),
-    traits="constant custom_verifier pure",
+    traits="constant custom_verifier defers_parents pure",
     differs_on=(19,),
 )
 
@@ -3165,7 +3165,7 @@ _op_extractelement = _rt.Spec(
     _rt.ResultField("res", _is_llvm_dialect_compatible_type, required=False),
     _rt.OperandField("vector", _is_llvm_dialect_compatible_vector_type),
     _rt.OperandField("position", _is_signless_integer_2),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -3424,7 +3424,7 @@ _op_fcmp = _rt.Spec(
     _rt.OperandField("rhs", _is_floating_point_llvm_type_or_llvm_2),
     _rt.AttributeField("predicate", ("enum", FCmpPredicate, "{value} : i64")),
     _rt.AttributeField("fastmath_flags", ("enum", FastmathFlags, "#llvm.fastmath<{keyword}>"), "defaulted", key="fastmathFlags"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -4410,7 +4410,7 @@ def fsub(
 
 _op_func = _rt.Spec(
     "llvm.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="llvm.return"),
     _rt.AttributeField("sym_name", ("string",)),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
     _rt.AttributeField("function_type", ("type",)),
@@ -4481,7 +4481,7 @@ class LLVMFuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
         def __init__(self: LLVMFuncOperationBuilder) -> None: ...
 
     def body(self: LLVMFuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> LLVMFuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `llvm.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: LLVMFuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _b.bytes | _ir.Attribute) -> LLVMFuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -5118,7 +5118,7 @@ _op_icmp = _rt.Spec(
     _rt.OperandField("lhs", _is_signless_integer_or_llvm_dialect_compatible_2),
     _rt.OperandField("rhs", _is_signless_integer_or_llvm_dialect_compatible_2),
     _rt.AttributeField("predicate", ("enum", ICmpPredicate, "{value} : i64")),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -5441,7 +5441,7 @@ _op_insertelement = _rt.Spec(
     _rt.OperandField("vector", _is_llvm_dialect_compatible_vector_type),
     _rt.OperandField("value", _is_primitive_llvm_type),
     _rt.OperandField("position", _is_signless_integer_2),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("res", "vector"),),
 )
 
@@ -23794,7 +23794,7 @@ _op_invoke = _rt.Spec(
     _rt.AttributeField("branch_weights", ("dense_array", "i32"), "optional"),
     _rt.AttributeField("c_conv", ("enum", CConv, "#llvm.cconv<{keyword}>"), "defaulted", key="CConv"),
     _rt.AttributeField("op_bundle_tags", ("array", ("any",)), "optional"),
-    traits="custom_verifier operand_segments terminator",
+    traits="custom_verifier deferred operand_segments terminator",
     differs_on=(19,),
 )
 

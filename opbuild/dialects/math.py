@@ -11,6 +11,7 @@ import typing_extensions as _te
 from opbuild import _format1 as _rt
 from opbuild._format1 import ir as _ir
 from ._enums import FastMathFlags as FastMathFlags
+import opbuild.rules.math as _rules  # noqa: F401
 
 _OPBUILD_FORMAT = 1
 
@@ -2345,7 +2346,7 @@ _op_isfinite = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -2424,7 +2425,7 @@ _op_isinf = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -2503,7 +2504,7 @@ _op_isnan = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -2582,7 +2583,7 @@ _op_isnormal = _rt.Spec(
     _rt.ResultField("result", _is_bool_like, required=False),
     _rt.OperandField("operand", _is_floating_point_like),
     _rt.AttributeField("fastmath", ("enum", FastMathFlags, "#arith.fastmath<{keyword}>"), "defaulted"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 

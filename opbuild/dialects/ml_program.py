@@ -67,7 +67,7 @@ _is_token_for_establishing_execution_ordering_in = _rt.Constraint("Token for est
 
 _op_func = _rt.Spec(
     "ml_program.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="ml_program.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
@@ -90,7 +90,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `ml_program.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -793,7 +793,7 @@ def return_(
 
 _op_subgraph = _rt.Spec(
     "ml_program.subgraph",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="ml_program.output"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
@@ -816,7 +816,7 @@ class SubgraphOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Functio
         def __init__(self: SubgraphOperationBuilder) -> None: ...
 
     def body(self: SubgraphOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> SubgraphOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `ml_program.output`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: SubgraphOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> SubgraphOperationBuilder[_Body, _rt.Set, _FunctionType]:

@@ -1070,7 +1070,7 @@ _op_canonical_loop = _rt.Spec(
     "omp.canonical_loop",
     _rt.OperandField("trip_count", _is_integer_or_index),
     _rt.OperandField("cli", _is_type_for_representing_a_reference_to, "optional"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     traits="custom_verifier",
     differs_on=(19,),
 )
@@ -1097,7 +1097,7 @@ class CanonicalLoopOperationBuilder(_rt.Builder, _t.Generic[_TripCount, _Region]
         return self._set("cli", cli)
 
     def region(self: CanonicalLoopOperationBuilder[_TripCount, _rt.Unset], region: _rt.Body) -> CanonicalLoopOperationBuilder[_TripCount, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: CanonicalLoopOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> CanonicalLoopOperation:
@@ -1151,7 +1151,7 @@ def canonical_loop(
 
 _op_critical = _rt.Spec(
     "omp.critical",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("name", ("flat_symbol",), "optional"),
 )
 
@@ -1169,7 +1169,7 @@ class CriticalOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_critic
         def __init__(self: CriticalOperationBuilder) -> None: ...
 
     def region(self: CriticalOperationBuilder[_rt.Unset], region: _rt.Body) -> CriticalOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def name(self, name: _b.str | _ir.Attribute | None) -> _t.Self:
@@ -1440,12 +1440,12 @@ def declare_mapper_info(
 
 _op_declare_reduction = _rt.Spec(
     "omp.declare_reduction",
-    _rt.RegionField("alloc_region"),
-    _rt.RegionField("initializer_region"),
-    _rt.RegionField("reduction_region"),
-    _rt.RegionField("atomic_reduction_region"),
-    _rt.RegionField("cleanup_region"),
-    _rt.RegionField("data_ptr_ptr_region"),
+    _rt.RegionField("alloc_region", terminator="omp.yield"),
+    _rt.RegionField("initializer_region", terminator="omp.yield"),
+    _rt.RegionField("reduction_region", terminator="omp.yield"),
+    _rt.RegionField("atomic_reduction_region", terminator="omp.yield"),
+    _rt.RegionField("cleanup_region", terminator="omp.yield"),
+    _rt.RegionField("data_ptr_ptr_region", terminator="omp.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("byref_element_type", ("type",), "optional"),
@@ -1467,27 +1467,27 @@ class DeclareReductionOperationBuilder(_rt.Builder, _t.Generic[_AllocRegion, _In
         def __init__(self: DeclareReductionOperationBuilder) -> None: ...
 
     def alloc_region(self: DeclareReductionOperationBuilder[_rt.Unset, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type], alloc_region: _rt.Body) -> DeclareReductionOperationBuilder[_rt.Set, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("alloc_region", alloc_region)
 
     def initializer_region(self: DeclareReductionOperationBuilder[_AllocRegion, _rt.Unset, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type], initializer_region: _rt.Body) -> DeclareReductionOperationBuilder[_AllocRegion, _rt.Set, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("initializer_region", initializer_region)
 
     def reduction_region(self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _rt.Unset, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type], reduction_region: _rt.Body) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _rt.Set, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("reduction_region", reduction_region)
 
     def atomic_reduction_region(self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _rt.Unset, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type], atomic_reduction_region: _rt.Body) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _rt.Set, _CleanupRegion, _DataPtrPtrRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("atomic_reduction_region", atomic_reduction_region)
 
     def cleanup_region(self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _rt.Unset, _DataPtrPtrRegion, _SymName, _Type], cleanup_region: _rt.Body) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _rt.Set, _DataPtrPtrRegion, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("cleanup_region", cleanup_region)
 
     def data_ptr_ptr_region(self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _rt.Unset, _SymName, _Type], data_ptr_ptr_region: _rt.Body) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _rt.Set, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("data_ptr_ptr_region", data_ptr_ptr_region)
 
     def sym_name(self: DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _rt.Unset, _Type], sym_name: _b.str | _ir.Attribute) -> DeclareReductionOperationBuilder[_AllocRegion, _InitializerRegion, _ReductionRegion, _AtomicReductionRegion, _CleanupRegion, _DataPtrPtrRegion, _rt.Set, _Type]:
@@ -1963,7 +1963,7 @@ _op_loop_nest = _rt.Spec(
     _rt.OperandField("loop_lower_bounds", _is_integer_or_index, "variadic"),
     _rt.OperandField("loop_upper_bounds", _is_integer_or_index, "variadic"),
     _rt.OperandField("loop_steps", _is_integer_or_index, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.yield"),
     _rt.AttributeField("collapse_num_loops", ("int", "i64"), "defaulted", differs_on=(19,)),
     _rt.AttributeField("loop_inclusive", ("unit",), "optional", differs_on=(19,)),
     _rt.AttributeField("tile_sizes", ("dense_array", "i64"), "optional", differs_on=(19,)),
@@ -1996,7 +1996,7 @@ class LoopNestOperationBuilder(_rt.Builder, _t.Generic[_LoopLowerBounds, _LoopUp
         return self._set("loop_steps", loop_steps)
 
     def region(self: LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _LoopSteps, _rt.Unset], region: _rt.Body) -> LoopNestOperationBuilder[_LoopLowerBounds, _LoopUpperBounds, _LoopSteps, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def collapse_num_loops(self, collapse_num_loops: _b.int | _ir.Attribute | None) -> _t.Self:
@@ -2374,7 +2374,7 @@ def map_info(
 _op_masked = _rt.Spec(
     "omp.masked",
     _rt.OperandField("filtered_thread_id", _is_integer_or_index, "optional"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
 )
 
 
@@ -2395,7 +2395,7 @@ class MaskedOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_masked):
         return self._set("filtered_thread_id", filtered_thread_id)
 
     def region(self: MaskedOperationBuilder[_rt.Unset], region: _rt.Body) -> MaskedOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: MaskedOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MaskedOperation:
@@ -2444,7 +2444,7 @@ def masked(
 
 _op_master = _rt.Spec(
     "omp.master",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
 )
 
 
@@ -2461,7 +2461,7 @@ class MasterOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_master):
         def __init__(self: MasterOperationBuilder) -> None: ...
 
     def region(self: MasterOperationBuilder[_rt.Unset], region: _rt.Body) -> MasterOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: MasterOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> MasterOperation:
@@ -2646,7 +2646,7 @@ def ordered(
 
 _op_ordered_region = _rt.Spec(
     "omp.ordered.region",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("par_level_simd", ("unit",), "optional", differs_on=(19,)),
     traits="custom_verifier",
 )
@@ -2665,7 +2665,7 @@ class OrderedRegionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_o
         def __init__(self: OrderedRegionOperationBuilder) -> None: ...
 
     def region(self: OrderedRegionOperationBuilder[_rt.Unset], region: _rt.Body) -> OrderedRegionOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def par_level_simd(self, par_level_simd: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -2724,7 +2724,7 @@ _op_parallel = _rt.Spec(
     _rt.OperandField("num_threads", _is_integer_or_index, "optional"),
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
     _rt.OperandField("reduction_vars", _is_openmp_compatible_variable_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("private_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("private_needs_barrier", ("unit",), "optional"),
     _rt.AttributeField("proc_bind_kind", ("enum", ClauseProcBindKind, "#omp<procbindkind {keyword}>"), "optional"),
@@ -2773,7 +2773,7 @@ class ParallelOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
         return self._set("reduction_vars", reduction_vars)
 
     def region(self: ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset], region: _rt.Body) -> ParallelOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def private_syms(self, private_syms: _rt.ListOf[_b.str | _t.Sequence[_b.str] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -2901,9 +2901,9 @@ def parallel(
 
 _op_private = _rt.Spec(
     "omp.private",
-    _rt.RegionField("init_region"),
-    _rt.RegionField("copy_region"),
-    _rt.RegionField("dealloc_region"),
+    _rt.RegionField("init_region", terminator="omp.yield"),
+    _rt.RegionField("copy_region", terminator="omp.yield"),
+    _rt.RegionField("dealloc_region", terminator="omp.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("data_sharing_type", ("enum", DataSharingClauseType, "#omp<data_sharing_type { type = {keyword} }>")),
@@ -2924,15 +2924,15 @@ class PrivateClauseOperationBuilder(_rt.Builder, _t.Generic[_InitRegion, _CopyRe
         def __init__(self: PrivateClauseOperationBuilder) -> None: ...
 
     def init_region(self: PrivateClauseOperationBuilder[_rt.Unset, _CopyRegion, _DeallocRegion, _SymName, _Type, _DataSharingType], init_region: _rt.Body) -> PrivateClauseOperationBuilder[_rt.Set, _CopyRegion, _DeallocRegion, _SymName, _Type, _DataSharingType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("init_region", init_region)
 
     def copy_region(self: PrivateClauseOperationBuilder[_InitRegion, _rt.Unset, _DeallocRegion, _SymName, _Type, _DataSharingType], copy_region: _rt.Body) -> PrivateClauseOperationBuilder[_InitRegion, _rt.Set, _DeallocRegion, _SymName, _Type, _DataSharingType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("copy_region", copy_region)
 
     def dealloc_region(self: PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _rt.Unset, _SymName, _Type, _DataSharingType], dealloc_region: _rt.Body) -> PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _rt.Set, _SymName, _Type, _DataSharingType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.yield`, or an `opbuild.Region`."""
         return self._set("dealloc_region", dealloc_region)
 
     def sym_name(self: PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _rt.Unset, _Type, _DataSharingType], sym_name: _b.str | _ir.Attribute) -> PrivateClauseOperationBuilder[_InitRegion, _CopyRegion, _DeallocRegion, _rt.Set, _Type, _DataSharingType]:
@@ -3086,7 +3086,7 @@ def scan(
 
 _op_section = _rt.Spec(
     "omp.section",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     traits="custom_verifier",
 )
 
@@ -3104,7 +3104,7 @@ class SectionOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_section
         def __init__(self: SectionOperationBuilder) -> None: ...
 
     def region(self: SectionOperationBuilder[_rt.Unset], region: _rt.Body) -> SectionOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: SectionOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SectionOperation:
@@ -3152,7 +3152,7 @@ _op_sections = _rt.Spec(
     _rt.OperandField("allocator_vars", _is_any_type, "variadic"),
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
     _rt.OperandField("reduction_vars", _is_openmp_compatible_variable_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("nowait", ("unit",), "optional"),
     _rt.AttributeField("private_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("private_needs_barrier", ("unit",), "optional"),
@@ -3193,7 +3193,7 @@ class SectionsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocator
         return self._set("reduction_vars", reduction_vars)
 
     def region(self: SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset], region: _rt.Body) -> SectionsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -3558,7 +3558,7 @@ _op_single = _rt.Spec(
     _rt.OperandField("allocator_vars", _is_any_type, "variadic"),
     _rt.OperandField("copyprivate_vars", _is_openmp_compatible_variable_type, "variadic"),
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("copyprivate_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("nowait", ("unit",), "optional"),
     _rt.AttributeField("private_syms", ("array", ("symbol",)), "optional"),
@@ -3597,7 +3597,7 @@ class SingleOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         return self._set("private_vars", private_vars)
 
     def region(self: SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _PrivateVars, _rt.Unset], region: _rt.Body) -> SingleOperationBuilder[_AllocateVars, _AllocatorVars, _CopyprivateVars, _PrivateVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def copyprivate_syms(self, copyprivate_syms: _rt.ListOf[_b.str | _t.Sequence[_b.str] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -3709,7 +3709,7 @@ _op_target = _rt.Spec(
     _rt.OperandField("map_vars", _is_openmp_compatible_variable_type, "variadic"),
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
     _rt.OperandField("thread_limit", _is_integer_2, "optional"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("bare", ("unit",), "optional"),
     _rt.AttributeField("depend_kinds", ("array", ("enum", ClauseTaskDepend, "#omp<clause_task_depend ( {keyword} )>")), "optional"),
     _rt.AttributeField("in_reduction_byref", ("dense_array", "i1"), "optional"),
@@ -3784,7 +3784,7 @@ class TargetOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVa
         return self._set("thread_limit", thread_limit)
 
     def region(self: TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _rt.Unset], region: _rt.Body) -> TargetOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _HasDeviceAddrVars, _HostEvalVars, _InReductionVars, _IsDevicePtrVars, _MapVars, _PrivateVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def bare(self, bare: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -4084,7 +4084,7 @@ _op_target_data = _rt.Spec(
     _rt.OperandField("map_vars", _is_openmp_compatible_variable_type, "variadic"),
     _rt.OperandField("use_device_addr_vars", _is_openmp_compatible_variable_type, "variadic"),
     _rt.OperandField("use_device_ptr_vars", _is_openmp_compatible_variable_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     traits="custom_verifier operand_segments",
     differs_on=(19,),
 )
@@ -4123,7 +4123,7 @@ class TargetDataOperationBuilder(_rt.Builder, _t.Generic[_MapVars, _UseDeviceAdd
         return self._set("use_device_ptr_vars", use_device_ptr_vars)
 
     def region(self: TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _UseDevicePtrVars, _rt.Unset], region: _rt.Body) -> TargetDataOperationBuilder[_MapVars, _UseDeviceAddrVars, _UseDevicePtrVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: TargetDataOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> TargetDataOperation:
@@ -4612,7 +4612,7 @@ _op_task = _rt.Spec(
     _rt.OperandField("priority", _is_integer_2, "optional"),
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
     _rt.OperandField("event_handle", _is_openmp_compatible_variable_type, "optional"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("depend_kinds", ("array", ("enum", ClauseTaskDepend, "#omp<clause_task_depend ( {keyword} )>")), "optional"),
     _rt.AttributeField("in_reduction_byref", ("dense_array", "i1"), "optional"),
     _rt.AttributeField("in_reduction_syms", ("array", ("symbol",)), "optional"),
@@ -4674,7 +4674,7 @@ class TaskOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVars
         return self._set("event_handle", event_handle)
 
     def region(self: TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _rt.Unset], region: _rt.Body) -> TaskOperationBuilder[_AllocateVars, _AllocatorVars, _DependVars, _InReductionVars, _PrivateVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def depend_kinds(self, depend_kinds: _t.Sequence[ClauseTaskDepend | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -4829,7 +4829,7 @@ _op_taskgroup = _rt.Spec(
     _rt.OperandField("allocate_vars", _is_any_type, "variadic"),
     _rt.OperandField("allocator_vars", _is_any_type, "variadic"),
     _rt.OperandField("task_reduction_vars", _is_openmp_compatible_variable_type, "variadic"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("task_reduction_byref", ("dense_array", "i1"), "optional"),
     _rt.AttributeField("task_reduction_syms", ("array", ("symbol",)), "optional"),
     traits="custom_verifier operand_segments",
@@ -4862,7 +4862,7 @@ class TaskgroupOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _Allocato
         return self._set("task_reduction_vars", task_reduction_vars)
 
     def region(self: TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _TaskReductionVars, _rt.Unset], region: _rt.Body) -> TaskgroupOperationBuilder[_AllocateVars, _AllocatorVars, _TaskReductionVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def task_reduction_byref(self, task_reduction_byref: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
@@ -5359,7 +5359,7 @@ _op_teams = _rt.Spec(
     _rt.OperandField("private_vars", _is_any_type, "variadic"),
     _rt.OperandField("reduction_vars", _is_openmp_compatible_variable_type, "variadic"),
     _rt.OperandField("thread_limit", _is_integer_2, "optional"),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("private_syms", ("array", ("symbol",)), "optional"),
     _rt.AttributeField("private_needs_barrier", ("unit",), "optional"),
     _rt.AttributeField("reduction_mod", ("enum", ReductionModifier, "#omp<reduction_modifier ( {keyword} )>"), "optional"),
@@ -5415,7 +5415,7 @@ class TeamsOperationBuilder(_rt.Builder, _t.Generic[_AllocateVars, _AllocatorVar
         return self._set("thread_limit", thread_limit)
 
     def region(self: TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Unset], region: _rt.Body) -> TeamsOperationBuilder[_AllocateVars, _AllocatorVars, _PrivateVars, _ReductionVars, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def private_syms(self, private_syms: _rt.ListOf[_b.str | _t.Sequence[_b.str] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
@@ -5810,7 +5810,7 @@ def unroll_heuristic(
 
 _op_workdistribute = _rt.Spec(
     "omp.workdistribute",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     traits="custom_verifier",
     differs_on=(19,),
 )
@@ -5829,7 +5829,7 @@ class WorkdistributeOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_
         def __init__(self: WorkdistributeOperationBuilder) -> None: ...
 
     def region(self: WorkdistributeOperationBuilder[_rt.Unset], region: _rt.Body) -> WorkdistributeOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: WorkdistributeOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WorkdistributeOperation:
@@ -5873,7 +5873,7 @@ def workdistribute(
 
 _op_workshare = _rt.Spec(
     "omp.workshare",
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="omp.terminator"),
     _rt.AttributeField("nowait", ("unit",), "optional"),
     traits="recursively_pure",
     differs_on=(19,),
@@ -5893,7 +5893,7 @@ class WorkshareOperationBuilder(_rt.Builder, _t.Generic[_Region], spec=_op_works
         def __init__(self: WorkshareOperationBuilder) -> None: ...
 
     def region(self: WorkshareOperationBuilder[_rt.Unset], region: _rt.Body) -> WorkshareOperationBuilder[_rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `omp.terminator`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def nowait(self, nowait: _b.bool | _ir.Attribute | None) -> _t.Self:

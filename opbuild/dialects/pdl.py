@@ -283,7 +283,7 @@ _op_attribute = _rt.Spec(
     _rt.ResultField("attr", _is_pdl_handle_to_an_mlir),
     _rt.OperandField("value_type", _is_pdl_handle_to_an_mlir_2, "optional"),
     _rt.AttributeField("value", ("any",), "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier deferred",
 )
 
 
@@ -425,7 +425,7 @@ _op_operand = _rt.Spec(
     "pdl.operand",
     _rt.ResultField("value", _is_pdl_handle_for_an_mlir),
     _rt.OperandField("value_type", _is_pdl_handle_to_an_mlir_2, "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier deferred",
 )
 
 
@@ -497,7 +497,7 @@ _op_operands = _rt.Spec(
     "pdl.operands",
     _rt.ResultField("value", _is_range_of_pdl_handle_for_an),
     _rt.OperandField("value_type", _is_range_of_pdl_handle_to_an, "optional"),
-    traits="custom_verifier",
+    traits="custom_verifier deferred",
 )
 
 
@@ -573,7 +573,7 @@ _op_operation = _rt.Spec(
     _rt.OperandField("type_values", _is_single_element_or_range_of_pdl_2, "variadic"),
     _rt.AttributeField("op_name", ("string",), "optional", key="opName"),
     _rt.AttributeField("attribute_value_names", ("array", ("string",)), key="attributeValueNames"),
-    traits="custom_verifier operand_segments",
+    traits="custom_verifier deferred operand_segments",
 )
 
 
@@ -1169,7 +1169,7 @@ _op_type = _rt.Spec(
     "pdl.type",
     _rt.ResultField("result", _is_pdl_handle_to_an_mlir_2),
     _rt.AttributeField("constant_type", ("type",), "optional", key="constantType"),
-    traits="custom_verifier",
+    traits="custom_verifier deferred",
 )
 
 
@@ -1237,7 +1237,7 @@ _op_types = _rt.Spec(
     "pdl.types",
     _rt.ResultField("result", _is_range_of_pdl_handle_to_an),
     _rt.AttributeField("constant_types", ("array", ("type",)), "optional", key="constantTypes"),
-    traits="custom_verifier",
+    traits="custom_verifier deferred",
 )
 
 

@@ -1629,7 +1629,7 @@ _op_extract = _rt.Spec(
     _rt.ResultField("result", _is_pdl_type),
     _rt.OperandField("range", _is_range_of_pdl_type_values),
     _rt.AttributeField("index", ("int", "i32")),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 
@@ -1754,7 +1754,7 @@ def finalize(
 _op_foreach = _rt.Spec(
     "pdl_interp.foreach",
     _rt.OperandField("values", _is_range_of_pdl_type_values),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="pdl_interp.continue"),
     _rt.SuccessorField("successor"),
     traits="custom_verifier terminator",
 )
@@ -1777,7 +1777,7 @@ class ForEachOperationBuilder(_rt.Builder, _t.Generic[_Values, _Region, _Success
         return self._set("values", values)
 
     def region(self: ForEachOperationBuilder[_Values, _rt.Unset, _Successor], region: _rt.Body) -> ForEachOperationBuilder[_Values, _rt.Set, _Successor]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `pdl_interp.continue`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def successor(self: ForEachOperationBuilder[_Values, _Region, _rt.Unset], successor: _ir.Block) -> ForEachOperationBuilder[_Values, _Region, _rt.Set]:
@@ -1835,7 +1835,7 @@ def foreach(
 
 _op_func = _rt.Spec(
     "pdl_interp.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="pdl_interp.finalize"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
@@ -1857,7 +1857,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `pdl_interp.finalize`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -2561,7 +2561,7 @@ _op_get_value_type = _rt.Spec(
     "pdl_interp.get_value_type",
     _rt.ResultField("result", _is_single_element_or_range_of_pdl_2),
     _rt.OperandField("value", _is_single_element_or_range_of_pdl),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 

@@ -367,7 +367,7 @@ _op_get_metadata = _rt.Spec(
     "ptr.get_metadata",
     _rt.ResultField("result", _is_pointer_metadata_type, required=False),
     _rt.OperandField("ptr", _is_ptrliketypeinterface_instance),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 

@@ -1496,7 +1496,7 @@ def from_extents(
 
 _op_func = _rt.Spec(
     "shape.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="shape.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
@@ -1519,7 +1519,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `shape.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:

@@ -315,7 +315,7 @@ _op_apply_func = _rt.Spec(
     _rt.ResultField("result", _is_any_non_function_smt_value_type, required=False),
     _rt.OperandField("func", _is_a_type_that_the_op_accepts_2),
     _rt.OperandField("args", _is_any_non_function_smt_value_type, "variadic"),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -393,7 +393,7 @@ _op_array_broadcast = _rt.Spec(
     "smt.array.broadcast",
     _rt.ResultField("result", _is_a_type_that_the_op_accepts_3),
     _rt.OperandField("value", _is_any_smt_value_type),
-    traits="pure",
+    traits="custom_verifier pure",
     differs_on=(19,),
 )
 
@@ -463,7 +463,7 @@ _op_array_select = _rt.Spec(
     _rt.ResultField("result", _is_any_smt_value_type, required=False),
     _rt.OperandField("array", _is_a_type_that_the_op_accepts_3),
     _rt.OperandField("index", _is_any_smt_value_type),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -543,7 +543,7 @@ _op_array_store = _rt.Spec(
     _rt.OperandField("array", _is_a_type_that_the_op_accepts_3),
     _rt.OperandField("index", _is_any_smt_value_type),
     _rt.OperandField("value", _is_any_smt_value_type),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("array", "result"),),
     differs_on=(19,),
 )

@@ -321,9 +321,9 @@ _op_binary = _rt.Spec(
     _rt.ResultField("output", _is_any_type),
     _rt.OperandField("x", _is_any_type),
     _rt.OperandField("y", _is_any_type),
-    _rt.RegionField("overlap_region"),
-    _rt.RegionField("left_region"),
-    _rt.RegionField("right_region"),
+    _rt.RegionField("overlap_region", terminator="sparse_tensor.yield"),
+    _rt.RegionField("left_region", terminator="sparse_tensor.yield"),
+    _rt.RegionField("right_region", terminator="sparse_tensor.yield"),
     _rt.AttributeField("left_identity", ("unit",), "optional"),
     _rt.AttributeField("right_identity", ("unit",), "optional"),
     traits="custom_verifier pure",
@@ -355,15 +355,15 @@ class BinaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _Y, _OverlapRe
         return self._set("y", y)
 
     def overlap_region(self: BinaryOperationBuilder[_Output, _X, _Y, _rt.Unset, _LeftRegion, _RightRegion], overlap_region: _rt.Body) -> BinaryOperationBuilder[_Output, _X, _Y, _rt.Set, _LeftRegion, _RightRegion]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("overlap_region", overlap_region)
 
     def left_region(self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Unset, _RightRegion], left_region: _rt.Body) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _rt.Set, _RightRegion]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("left_region", left_region)
 
     def right_region(self: BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Unset], right_region: _rt.Body) -> BinaryOperationBuilder[_Output, _X, _Y, _OverlapRegion, _LeftRegion, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("right_region", right_region)
 
     def left_identity(self, left_identity: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -2383,7 +2383,7 @@ _op_reduce = _rt.Spec(
     _rt.OperandField("x", _is_any_type),
     _rt.OperandField("y", _is_any_type),
     _rt.OperandField("identity", _is_any_type),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="sparse_tensor.yield"),
     traits="custom_verifier infers pure",
     same_types=(("x", "y", "identity", "output"),),
 )
@@ -2418,7 +2418,7 @@ class ReduceOperationBuilder(_rt.Builder, _t.Generic[_X, _Y, _Identity, _Region]
         return self._set("identity", identity)
 
     def region(self: ReduceOperationBuilder[_X, _Y, _Identity, _rt.Unset], region: _rt.Body) -> ReduceOperationBuilder[_X, _Y, _Identity, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: ReduceOperationBuilder[_rt.Set[_Kind], _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ReduceOperation[_Kind]:
@@ -2638,7 +2638,7 @@ _op_select = _rt.Spec(
     "sparse_tensor.select",
     _rt.ResultField("output", _is_any_type, required=False),
     _rt.OperandField("x", _is_any_type),
-    _rt.RegionField("region"),
+    _rt.RegionField("region", terminator="sparse_tensor.yield"),
     traits="custom_verifier infers pure",
     same_types=(("x", "output"),),
 )
@@ -2665,7 +2665,7 @@ class SelectOperationBuilder(_rt.Builder, _t.Generic[_X, _Region], spec=_op_sele
         return self._set("x", x)
 
     def region(self: SelectOperationBuilder[_X, _rt.Unset], region: _rt.Body) -> SelectOperationBuilder[_X, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("region", region)
 
     def build(self: SelectOperationBuilder[_rt.Set[_Kind], _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> SelectOperation[_Kind]:
@@ -3252,8 +3252,8 @@ _op_unary = _rt.Spec(
     "sparse_tensor.unary",
     _rt.ResultField("output", _is_any_type),
     _rt.OperandField("x", _is_any_type),
-    _rt.RegionField("present_region"),
-    _rt.RegionField("absent_region"),
+    _rt.RegionField("present_region", terminator="sparse_tensor.yield"),
+    _rt.RegionField("absent_region", terminator="sparse_tensor.yield"),
     traits="custom_verifier pure",
 )
 
@@ -3279,11 +3279,11 @@ class UnaryOperationBuilder(_rt.Builder, _t.Generic[_Output, _X, _PresentRegion,
         return self._set("x", x)
 
     def present_region(self: UnaryOperationBuilder[_Output, _X, _rt.Unset, _AbsentRegion], present_region: _rt.Body) -> UnaryOperationBuilder[_Output, _X, _rt.Set, _AbsentRegion]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("present_region", present_region)
 
     def absent_region(self: UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Unset], absent_region: _rt.Body) -> UnaryOperationBuilder[_Output, _X, _PresentRegion, _rt.Set]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `sparse_tensor.yield`, or an `opbuild.Region`."""
         return self._set("absent_region", absent_region)
 
     def build(self: UnaryOperationBuilder[_rt.Set, _rt.Set, _rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> UnaryOperation:

@@ -1414,7 +1414,7 @@ class StorageClass(_rt.Enum):
 
 _op_ARM_Graph = _rt.Spec(
     "spirv.ARM.Graph",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="spirv.ARM.GraphOutputs"),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
@@ -1438,7 +1438,7 @@ class GraphARMOperationBuilder(_rt.Builder, _t.Generic[_Body, _FunctionType, _Sy
         def __init__(self: GraphARMOperationBuilder) -> None: ...
 
     def body(self: GraphARMOperationBuilder[_rt.Unset, _FunctionType, _SymName], body: _rt.Body) -> GraphARMOperationBuilder[_rt.Set, _FunctionType, _SymName]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `spirv.ARM.GraphOutputs`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def function_type(self: GraphARMOperationBuilder[_Body, _rt.Unset, _SymName], function_type: _ir.Type | _ir.Attribute) -> GraphARMOperationBuilder[_Body, _rt.Set, _SymName]:
@@ -1923,7 +1923,7 @@ _op_AtomicCompareExchange = _rt.Spec(
     _rt.AttributeField("memory_scope", ("enum", Scope, "#spirv.scope<{keyword}>")),
     _rt.AttributeField("equal_semantics", ("enum", MemorySemantics, "#spirv.memory_semantics<{keyword}>")),
     _rt.AttributeField("unequal_semantics", ("enum", MemorySemantics, "#spirv.memory_semantics<{keyword}>")),
-    traits="infers",
+    traits="custom_verifier infers",
 )
 
 
@@ -2041,7 +2041,7 @@ _op_AtomicCompareExchangeWeak = _rt.Spec(
     _rt.AttributeField("memory_scope", ("enum", Scope, "#spirv.scope<{keyword}>")),
     _rt.AttributeField("equal_semantics", ("enum", MemorySemantics, "#spirv.memory_semantics<{keyword}>")),
     _rt.AttributeField("unequal_semantics", ("enum", MemorySemantics, "#spirv.memory_semantics<{keyword}>")),
-    traits="infers",
+    traits="custom_verifier infers",
 )
 
 
@@ -2157,7 +2157,7 @@ _op_AtomicExchange = _rt.Spec(
     _rt.OperandField("value", _is_type_8_16_32_64_bit_2),
     _rt.AttributeField("memory_scope", ("enum", Scope, "#spirv.scope<{keyword}>")),
     _rt.AttributeField("semantics", ("enum", MemorySemantics, "#spirv.memory_semantics<{keyword}>")),
-    traits="infers",
+    traits="custom_verifier infers",
 )
 
 
@@ -8716,7 +8716,7 @@ _op_FOrdEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -8795,7 +8795,7 @@ _op_FOrdGreaterThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -8874,7 +8874,7 @@ _op_FOrdGreaterThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -8953,7 +8953,7 @@ _op_FOrdLessThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9032,7 +9032,7 @@ _op_FOrdLessThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9111,7 +9111,7 @@ _op_FOrdNotEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9348,7 +9348,7 @@ _op_FUnordEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9427,7 +9427,7 @@ _op_FUnordGreaterThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9506,7 +9506,7 @@ _op_FUnordGreaterThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9585,7 +9585,7 @@ _op_FUnordLessThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9664,7 +9664,7 @@ _op_FUnordLessThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -9743,7 +9743,7 @@ _op_FUnordNotEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -10633,7 +10633,7 @@ _op_GL_Distance = _rt.Spec(
     _rt.ResultField("result", _is_type_16_32_64_bit_float_4, required=False),
     _rt.OperandField("p0", _is_type_16_32_64_bit_float),
     _rt.OperandField("p1", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("p0", "p1"),),
     differs_on=(19,),
 )
@@ -11980,7 +11980,7 @@ _op_GL_Length = _rt.Spec(
     "spirv.GL.Length",
     _rt.ResultField("result", _is_type_16_32_64_bit_float_4, required=False),
     _rt.OperandField("operand", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -17866,7 +17866,7 @@ _op_IEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -18536,7 +18536,7 @@ _op_INotEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -18771,7 +18771,7 @@ _op_Image = _rt.Spec(
     "spirv.Image",
     _rt.ResultField("result", _is_any_spir_v_image_type, required=False),
     _rt.OperandField("sampled_image", _is_any_spir_v_sampled_image_type),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -19711,7 +19711,7 @@ _op_IsFinite = _rt.Spec(
     "spirv.IsFinite",
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     differs_on=(19,),
 )
 
@@ -19780,7 +19780,7 @@ _op_IsInf = _rt.Spec(
     "spirv.IsInf",
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -19848,7 +19848,7 @@ _op_IsNan = _rt.Spec(
     "spirv.IsNan",
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -20752,7 +20752,7 @@ _op_LogicalAnd = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_bool_or_fixed_length_vector_of),
     _rt.OperandField("operand2", _is_bool_or_fixed_length_vector_of),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -20831,7 +20831,7 @@ _op_LogicalEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_bool_or_fixed_length_vector_of),
     _rt.OperandField("operand2", _is_bool_or_fixed_length_vector_of),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -20909,7 +20909,7 @@ _op_LogicalNot = _rt.Spec(
     "spirv.LogicalNot",
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand", _is_bool_or_fixed_length_vector_of),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -20978,7 +20978,7 @@ _op_LogicalNotEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_bool_or_fixed_length_vector_of),
     _rt.OperandField("operand2", _is_bool_or_fixed_length_vector_of),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -21057,7 +21057,7 @@ _op_LogicalOr = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_bool_or_fixed_length_vector_of),
     _rt.OperandField("operand2", _is_bool_or_fixed_length_vector_of),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -21513,7 +21513,7 @@ _op_Ordered = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -22194,7 +22194,7 @@ _op_SGreaterThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -22273,7 +22273,7 @@ _op_SGreaterThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -22352,7 +22352,7 @@ _op_SLessThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -22431,7 +22431,7 @@ _op_SLessThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24159,7 +24159,7 @@ _op_UGreaterThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24238,7 +24238,7 @@ _op_UGreaterThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24317,7 +24317,7 @@ _op_ULessThan = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24396,7 +24396,7 @@ _op_ULessThanEqual = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_8_16_32_64_bit_3),
     _rt.OperandField("operand2", _is_type_8_16_32_64_bit_3),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24690,7 +24690,7 @@ _op_Unordered = _rt.Spec(
     _rt.ResultField("result", _is_bool_or_fixed_length_vector_of, required=False),
     _rt.OperandField("operand1", _is_type_16_32_64_bit_float),
     _rt.OperandField("operand2", _is_type_16_32_64_bit_float),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("operand1", "operand2"),),
 )
 
@@ -24900,7 +24900,7 @@ _op_VectorExtractDynamic = _rt.Spec(
     _rt.ResultField("result", _is_type_8_16_32_64_bit_9, required=False),
     _rt.OperandField("vector", _is_vector_of_bool_or_8_16_2),
     _rt.OperandField("index", _is_type_8_16_32_64_bit),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
 )
 
 
@@ -24979,7 +24979,7 @@ _op_VectorInsertDynamic = _rt.Spec(
     _rt.OperandField("vector", _is_vector_of_bool_or_8_16_2),
     _rt.OperandField("component", _is_type_8_16_32_64_bit_9),
     _rt.OperandField("index", _is_type_8_16_32_64_bit),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("vector", "result"),),
 )
 
@@ -25504,7 +25504,7 @@ def mlir_addressof(
 _op_mlir_loop = _rt.Spec(
     "spirv.mlir.loop",
     _rt.ResultField("results", _is_any_type, "variadic", differs_on=(19,)),
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="spirv.mlir.merge"),
     _rt.AttributeField("loop_control", ("enum", LoopControl, "#spirv.loop_control<{keyword}>")),
     traits="custom_verifier",
 )
@@ -25527,7 +25527,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Body, _LoopControl
         return self._set("results", results)
 
     def body(self: LoopOperationBuilder[_Results, _rt.Unset, _LoopControl], body: _rt.Body) -> LoopOperationBuilder[_Results, _rt.Set, _LoopControl]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `spirv.mlir.merge`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def loop_control(self: LoopOperationBuilder[_Results, _Body, _rt.Unset], loop_control: LoopControl | _ir.Attribute) -> LoopOperationBuilder[_Results, _Body, _rt.Set]:
@@ -25725,7 +25725,7 @@ def mlir_referenceof(
 _op_mlir_selection = _rt.Spec(
     "spirv.mlir.selection",
     _rt.ResultField("results", _is_any_type, "variadic", differs_on=(19,)),
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="spirv.mlir.merge"),
     _rt.AttributeField("selection_control", ("enum", SelectionControl, "#spirv.selection_control<{keyword}>")),
     traits="custom_verifier",
 )
@@ -25748,7 +25748,7 @@ class SelectionOperationBuilder(_rt.Builder, _t.Generic[_Results, _Body, _Select
         return self._set("results", results)
 
     def body(self: SelectionOperationBuilder[_Results, _rt.Unset, _SelectionControl], body: _rt.Body) -> SelectionOperationBuilder[_Results, _rt.Set, _SelectionControl]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `spirv.mlir.merge`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def selection_control(self: SelectionOperationBuilder[_Results, _Body, _rt.Unset], selection_control: SelectionControl | _ir.Attribute) -> SelectionOperationBuilder[_Results, _Body, _rt.Set]:

@@ -911,7 +911,7 @@ _op_from_elements = _rt.Spec(
     "tensor.from_elements",
     _rt.ResultField("result", _is_statically_shaped_tensor_of_any_type),
     _rt.OperandField("elements", _is_any_type, "variadic"),
-    traits="pure",
+    traits="custom_verifier pure",
 )
 
 

@@ -11147,7 +11147,7 @@ def merge_handles(
 
 _op_named_sequence = _rt.Spec(
     "transform.named_sequence",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="transform.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",)),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
@@ -11170,7 +11170,7 @@ class NamedSequenceOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _Fu
         def __init__(self: NamedSequenceOperationBuilder) -> None: ...
 
     def body(self: NamedSequenceOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> NamedSequenceOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `transform.yield`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: NamedSequenceOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> NamedSequenceOperationBuilder[_Body, _rt.Set, _FunctionType]:

@@ -1930,7 +1930,7 @@ _op_interleave = _rt.Spec(
     _rt.ResultField("result", _is_vector_of_any_type_values_2, required=False),
     _rt.OperandField("lhs", _is_vector_of_any_type_values),
     _rt.OperandField("rhs", _is_vector_of_any_type_values),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("lhs", "rhs"),),
 )
 
@@ -3598,7 +3598,7 @@ _op_splat = _rt.Spec(
     "vector.splat",
     _rt.ResultField("aggregate", _is_vector_of_any_type_values),
     _rt.OperandField("input", _is_integer_index_float_type),
-    traits="pure",
+    traits="custom_verifier pure",
     differs_on=(22,),
 )
 

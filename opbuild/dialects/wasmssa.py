@@ -2081,7 +2081,7 @@ def floor(
 
 _op_func = _rt.Spec(
     "wasmssa.func",
-    _rt.RegionField("body"),
+    _rt.RegionField("body", terminator="wasmssa.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("function_type", ("type",), key="functionType"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
@@ -2105,7 +2105,7 @@ class FuncOperationBuilder(_rt.Builder, _t.Generic[_Body, _SymName, _FunctionTyp
         def __init__(self: FuncOperationBuilder) -> None: ...
 
     def body(self: FuncOperationBuilder[_rt.Unset, _SymName, _FunctionType], body: _rt.Body) -> FuncOperationBuilder[_rt.Set, _SymName, _FunctionType]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `wasmssa.return`, or an `opbuild.Region`."""
         return self._set("body", body)
 
     def sym_name(self: FuncOperationBuilder[_Body, _rt.Unset, _FunctionType], sym_name: _b.str | _ir.Attribute) -> FuncOperationBuilder[_Body, _rt.Set, _FunctionType]:
@@ -2434,7 +2434,7 @@ def ge_ui(
 
 _op_global_ = _rt.Spec(
     "wasmssa.global",
-    _rt.RegionField("initializer"),
+    _rt.RegionField("initializer", terminator="wasmssa.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("type", ("type",)),
     _rt.AttributeField("is_mutable", ("unit",), "optional", key="isMutable"),
@@ -2457,7 +2457,7 @@ class GlobalOperationBuilder(_rt.Builder, _t.Generic[_Initializer, _SymName, _Ty
         def __init__(self: GlobalOperationBuilder) -> None: ...
 
     def initializer(self: GlobalOperationBuilder[_rt.Unset, _SymName, _Type], initializer: _rt.Body) -> GlobalOperationBuilder[_rt.Set, _SymName, _Type]:
-        """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
+        """Required region: a function of the block arguments that returns the operands of `wasmssa.return`, or an `opbuild.Region`."""
         return self._set("initializer", initializer)
 
     def sym_name(self: GlobalOperationBuilder[_Initializer, _rt.Unset, _Type], sym_name: _b.str | _ir.Attribute) -> GlobalOperationBuilder[_Initializer, _rt.Set, _Type]:

@@ -300,7 +300,7 @@ _op_avx_dot_i8 = _rt.Spec(
     _rt.OperandField("w", _is_vector_of_32_bit_signless_integer),
     _rt.OperandField("a", _is_vector_of_8_bit_signless_integer),
     _rt.OperandField("b", _is_vector_of_8_bit_signless_integer),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("a", "b"), ("w", "dst")),
     differs_on=(19,),
 )
@@ -623,7 +623,7 @@ _op_avx512_dot = _rt.Spec(
     _rt.OperandField("src", _is_vector_of_32_bit_float_values_4),
     _rt.OperandField("a", _is_vector_of_bfloat16_type_values_of_2),
     _rt.OperandField("b", _is_vector_of_bfloat16_type_values_of_2),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("a", "b"), ("src", "dst")),
     differs_on=(19,),
 )
@@ -822,7 +822,7 @@ _op_avx512_mask_rndscale = _rt.Spec(
     _rt.OperandField("a", _is_vector_of_32_bit_float_or_2),
     _rt.OperandField("imm", _is_type_16_bit_signless_integer_or),
     _rt.OperandField("rounding", _is_type_32_bit_signless_integer),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("src", "a", "dst"),),
 )
 
@@ -935,7 +935,7 @@ _op_avx512_mask_scalef = _rt.Spec(
     _rt.OperandField("b", _is_vector_of_32_bit_float_or_2),
     _rt.OperandField("k", _is_type_16_bit_signless_integer_or),
     _rt.OperandField("rounding", _is_type_32_bit_signless_integer),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("src", "a", "b", "dst"),),
 )
 
@@ -1046,7 +1046,7 @@ _op_avx512_vp2intersect = _rt.Spec(
     _rt.ResultField("k2", _is_vector_of_1_bit_signless_integer, required=False),
     _rt.OperandField("a", _is_vector_of_32_bit_signless_integer_2),
     _rt.OperandField("b", _is_vector_of_32_bit_signless_integer_2),
-    traits="infers pure",
+    traits="custom_verifier infers pure",
     same_types=(("a", "b"),),
 )
 
