@@ -18517,6 +18517,7 @@ _op_permlane16_swap = _rt.Spec(
     _rt.OperandField("src", _is_type_32_bit_signless_integer),
     _rt.AttributeField("fi", ("bool",)),
     _rt.AttributeField("bound_control", ("bool",), key="boundControl"),
+    traits="custom_verifier",
     differs_on=(19,),
 )
 
@@ -18619,6 +18620,7 @@ _op_permlane32_swap = _rt.Spec(
     _rt.OperandField("src", _is_type_32_bit_signless_integer),
     _rt.AttributeField("fi", ("bool",)),
     _rt.AttributeField("bound_control", ("bool",), key="boundControl"),
+    traits="custom_verifier",
     differs_on=(19,),
 )
 
