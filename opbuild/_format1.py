@@ -7,6 +7,7 @@ from opbuild._build import build, either
 from opbuild._builder import Builder
 from opbuild._codecs.aliases import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
 from opbuild._codecs.enums import Enum, Flag
+from opbuild._codecs.reading import PythonValue
 from opbuild._fields import AttributeField, Constraint, OperandField, RegionField, ResultField, SuccessorField
 from opbuild._host import ir
 from opbuild._spec import Spec
@@ -48,6 +49,7 @@ __all__ = [
     "OperandField",
     "OtherKind",
     "Preset",
+    "PythonValue",
     "RegionField",
     "ResultField",
     "Set",

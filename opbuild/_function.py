@@ -91,6 +91,8 @@ def function(
 
     The symbol is the Python function's name, unless `name` gives another.
     """
+    if len(argument_types) == 1 and inspect.isfunction(argument_types[0]):
+        raise BuildError("function: needs the arguments' types, as in `@opbuild.function(f32)`, or `()` for none")
     with blame("function: argument_types"):
         types = as_types(argument_types)
 

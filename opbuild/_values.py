@@ -75,11 +75,6 @@ else:
     Operand = ir.Value | OneResult[_Kind]
 
 Size: TypeAlias = int | Operand[IndexKind]
-_Yielded: TypeAlias = ir.Value | Handle | ir.Operation | ir.OpView
-if TYPE_CHECKING:
-    Yield: TypeAlias = _Yielded | ListOf["Yield"] | None
-else:  # A forward reference would be looked up in the user's module.
-    Yield = _Yielded | Sequence | None
 
 HOLDERS = (Handle, ir.Operation, ir.OpView)
 VALUES = (ir.Value, *HOLDERS)
@@ -107,7 +102,9 @@ def as_sequence(thing: object, expected: str) -> tuple[object, ...]:
         return thing
     if type(thing) is list:
         return tuple(thing)
-    listed = isinstance(thing, Sequence) or (type(thing).__name__.endswith("List") and hasattr(thing, "__len__"))
+    listed = isinstance(thing, Sequence) or (
+        type(thing).__name__.endswith("List") and "_mlir" in type(thing).__module__
+    )
     if not listed or isinstance(thing, str | bytes):
         raise wrong(expected, thing)
     if isinstance(thing, range):
@@ -130,6 +127,8 @@ def flatten(thing: object, depth: int = 0) -> list[ir.Value]:
         return [thing]
     if thing is None:
         return []
+    if isinstance(thing, OperatorResult):
+        thing = thing.result
     if isinstance(thing, HOLDERS):
         return list(results_of(thing))
     if depth > 16:
@@ -151,6 +150,13 @@ class OperatorResult:
         """Flatten a value, a view, or lists and tuples of them. Members that are None are dropped."""
         with blame("OperatorResult.of"):
             return cls(flatten(returned))
+
+
+_Yielded: TypeAlias = ir.Value | Handle | ir.Operation | ir.OpView | OperatorResult
+if TYPE_CHECKING:
+    Yield: TypeAlias = _Yielded | ListOf["Yield"] | None
+else:  # A forward reference would be looked up in the user's module.
+    Yield = _Yielded | Sequence | None
 
 
 class Region:

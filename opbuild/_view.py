@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 from opbuild import _host, _properties, _rehearsal
+from opbuild._codecs import python_value
 from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._fields import AttributeField, Field, MixedField, OperandField, RegionField, ResultField, TypedField
 from opbuild._host import ir
@@ -17,6 +18,8 @@ from opbuild._values import Copied, Handle, Kind_co, OneResult, wrong
 
 _Read = TypeVar("_Read")
 _Member = TypeVar("_Member")
+# Forms whose codecs keep the attribute, since a Python value alone doesn't say its type.
+_CONSTANTS = ("typed", "elements", "int_elements")
 
 
 class View(Handle):
@@ -75,6 +78,8 @@ class View(Handle):
             attribute = self._attribute(field)
             if attribute is None:
                 return cast("_Read", False if field.form[0] == "unit" else None)
+            if field.form[0] in _CONSTANTS and (value := python_value(attribute)) is not None:
+                return cast("_Read", value)
             with blame(field.subject):
                 return cast("_Read", field.codec.read(attribute))
         if isinstance(field, MixedField):

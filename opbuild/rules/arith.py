@@ -7,6 +7,7 @@ from typing import overload
 from opbuild._build import call
 from opbuild._codecs.aliases import TypedValue
 from opbuild._draft import Draft
+from opbuild._errors import BuildError
 from opbuild._host import ir
 from opbuild._rules import audited, checks
 from opbuild._values import (
@@ -45,6 +46,8 @@ def constant(value: TypedValue, type: ir.Type | None = None, *, loc: _Location =
 
     A number given a shaped type fills it. Without a type, the value's own is used: i1, i64, f64 or the array's.
     """
+    if isinstance(value, ir.Type):
+        raise BuildError(f"arith.constant: takes the value first and then the type, got the type {value} first")
     return call("arith.constant", loc, ip, result=type, value=value)
 
 

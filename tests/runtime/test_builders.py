@@ -132,7 +132,7 @@ def test_none_leaves_an_optional_field_unset():
 def test_equal_python_values_of_different_meaning_get_different_plans():
     with arguments() as ():
         values = [1, True, 1.0, 0.0, -0.0, 0, False]
-        made = [str(arith.ConstantOperationBuilder().value(value).build().value) for value in values * 2]
+        made = [repr(arith.ConstantOperationBuilder().value(value).build().value) for value in values * 2]
         assert len(set(made)) == len(values)
         assert made[:7] == made[7:]
 
@@ -223,6 +223,7 @@ def test_operator_result_flattens():
         assert OperatorResult.of(x).result == [x]
         assert OperatorResult.of(None).result == []
         assert OperatorResult.of((x, None, [pair])).result == [x, pair.low, pair.high]
+        assert OperatorResult.of(OperatorResult.of(pair.operation.results)).result == [pair.low, pair.high]
         with pytest.raises(BuildError, match="got 3"):
             OperatorResult.of([3])
         with pytest.raises(BuildError, match=r"lhs expects a value, got arith\.mulsi_extended, which has 2 results"):
@@ -276,3 +277,12 @@ def test_a_numpy_array_serves_as_any_attribute():
     with arguments("f32") as (x,):
         op = arith.NegFOperationBuilder().operand(x).discardable_attribute("w", {"k": numpy.int8([1, 2])}).build()
         assert str(op.operation.attributes["w"]) == "{k = dense<[1, 2]> : tensor<2xi8>}"
+
+
+def test_a_view_reads_a_constant_as_a_python_value():
+    with arguments() as ():
+        constant = arith.ConstantOperationBuilder()
+        assert constant.value(2**70).result(types.integer(128)).build().value == 2**70
+        assert constant.value([[1.5], [2.0]]).result(types.tensor([2, 1], types.bf16())).build().value == [[1.5], [2.0]]
+        with pytest.raises(BuildError, match="the value first"):
+            arith.constant(types.i32(), 1)
