@@ -26,6 +26,11 @@ def assemble(
 ) -> tuple[ir.Operation, Plan]:
     """Insert and verify an op, or leave the IR as it was. Also returns the plan that the op follows in the end."""
     spec = plan.spec
+    if not plan.registered and not site.memo.context.allow_unregistered_dialects:
+        _plan.is_registered(spec.name, site.memo)
+    if plan.awaits_body:
+        # They are read again after the body, which may change the caller's lists.
+        arguments = [tuple(each) if type(each) is list else each for each in arguments]
     bodies, successors = _nested(spec, nested, site) if spec.nested else ([], [])
     filler = _regions.Filler(spec, location, site) if bodies else None
     operation = _place(plan, operands, successors, len(bodies), location, site)

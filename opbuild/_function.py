@@ -11,10 +11,10 @@ from opbuild import _assembly, _host, _regions, _rehearsal, _site, _spec
 from opbuild._build import call
 from opbuild._codecs import codec
 from opbuild._codecs.aliases import AnyAttribute, ListOf
-from opbuild._errors import BuildError, Mismatch, blame
+from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, blame
 from opbuild._host import ir
 from opbuild._locations import locate
-from opbuild._module import to_attributes
+from opbuild._module import check_stored, to_attributes
 from opbuild._plan import is_registered
 from opbuild._values import HOLDERS, Handle, Operand, Yield, as_types, as_value, wrong
 
@@ -106,6 +106,8 @@ def function(
             with blame("func.func: attributes"):
                 named = to_attributes(attributes)
             given = {"sym_name": symbol} | ({} if visibility is None else {"sym_visibility": visibility})
+            if taken := sorted(named.keys() & {*given, "function_type"}):
+                raise DuplicateFieldError(f"func.func: attributes has {taken[0]}, which `function` sets itself")
             for key, text in given.items():
                 with blame(f"func.func: {key}"):
                     named[key] = cast("ir.Attribute", _SYMBOL.make(_SYMBOL.check(text)))
@@ -135,6 +137,7 @@ def _build(
     made._operation = operation = _host.create("func.func", [], [], attributes, None, 1, location, False, False)
     _assembly.insert(operation, site)
     try:
+        check_stored(operation, attributes)
         with blame(f"func.func: the body of {made._name}"):
             returned = filler.run(operation, 0, filler.typed(types), body, spec.regions[0])
         results = _regions.yielded_types(operation.regions[0], "func.return")

@@ -11,7 +11,7 @@ from typing import cast
 from opbuild import _host, _lifetime
 from opbuild._codecs import codec
 from opbuild._codecs.aliases import AnyAttribute
-from opbuild._errors import blame
+from opbuild._errors import BuildError, blame, describe
 from opbuild._host import ir
 from opbuild._locations import locate
 from opbuild._site import Site, memo_of
@@ -43,6 +43,7 @@ def _module(name: object, attributes: object, loc: object, caller: FrameType | N
                 named["sym_name"] = cast("ir.Attribute", symbol.make(symbol.check(name)))
         for key, attribute in named.items():
             made.operation.attributes[key] = attribute
+        check_stored(made.operation, named)
         if active is None:
             # Values don't keep their module alive, but they do keep this Context, which has no other use.
             _lifetime.keep(made)
@@ -55,3 +56,10 @@ def to_attributes(attributes: object) -> dict[str, ir.Attribute]:
     dictionary = codec(("dictionary",))
     made = dictionary.make(dictionary.check({} if attributes is None else attributes))
     return cast("dict[str, ir.Attribute]", dictionary.read(cast("ir.Attribute", made)))
+
+
+def check_stored(operation: ir.Operation, attributes: Mapping[str, ir.Attribute]) -> None:
+    """MLIR drops one of an op's own attributes if it is of the wrong class."""
+    for key, attribute in attributes.items():
+        if key not in operation.attributes:
+            raise BuildError(f"{operation.name}: {key} expects another kind of attribute, got {describe(attribute)}")

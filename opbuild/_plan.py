@@ -31,8 +31,8 @@ class Plan:
         """Needs the op's Context to be active."""
         if spec.differs_on:
             spec.check_version()
-        self.spec, self.may_crash = spec, spec.may_crash
-        self.registered = memo.registered.get(spec.name) or is_registered(spec.name, memo)
+        self.spec, self.registered = spec, memo.registered.get(spec.name) or is_registered(spec.name, memo)
+        self.may_crash = spec.may_crash and self.registered
         self.draft = draft = Draft(spec, arguments, memo)
         self._check(draft)
         self.awaits_body = bool(spec.rules.results_from_body) and not any(draft.has(f.name) for f in spec.results)
@@ -70,7 +70,7 @@ class Plan:
                 draft.snapshots[operand.name] = ()
 
     def settle(self) -> None:
-        self.simple = self.spec.is_plain and not (self.doubtful or self.natives or self.may_crash)
+        self.simple = self.registered and self.spec.is_plain and not (self.doubtful or self.natives or self.may_crash)
 
     def _check(self, draft: Draft) -> None:
         spec = self.spec

@@ -14,7 +14,7 @@ import signal
 import warnings
 from collections.abc import Callable
 
-from opbuild._errors import VerificationError
+from opbuild._errors import BuildError, VerificationError
 
 _CPU_SECONDS = 10
 # A child that neither finishes nor computes is waiting for a thread that the fork left behind.
@@ -25,8 +25,9 @@ def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_S
     """Raise if the action would kill or hang the process. Any other outcome is left for the real run to report."""
     if not hasattr(os, "fork"):
         return
-    reader, writer = os.pipe()
+    reader = writer = -1
     try:
+        reader, writer = os.pipe()
         with warnings.catch_warnings():
             # Python warns of forks in threaded programs; the child takes none of Python's locks.
             warnings.simplefilter("ignore")
@@ -36,6 +37,8 @@ def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_S
         os.close(writer)
         writer = -1
         output, status = _await(child, reader)
+    except OSError as error:
+        raise BuildError(f"{subject} is first tried in a child process, which failed: {error.strerror}") from None
     finally:
         for descriptor in (reader, writer):
             if descriptor >= 0:

@@ -234,9 +234,12 @@ def erase(operation: ir.Operation) -> None:
     """Erase an op so that its views and values refuse to be used, where the bindings' `erase` would let them crash."""
     _lifetime.bury(operation)
     context = operation.context
-    for site in list(sites.values()):
+    for key, site in list(sites.items()):
         if site.memo.context is context:
             site.forget()
+            # Its insertion point may be at or in the op, which `site_at` notices.
+            if _loose.pop(key, None) is not None:
+                sites.pop(key, None)
 
 
 def undo(operations: list[ir.Operation]) -> None:

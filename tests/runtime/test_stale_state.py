@@ -1,0 +1,67 @@
+"""What opbuild remembers must not outlive the facts that it rests on."""
+
+import os
+
+import pytest
+
+import opbuild
+from opbuild import BuildError, ir, rewrite, types
+from opbuild.dialects import arith, scf
+
+
+def test_an_insertion_point_that_was_used_is_refused_once_its_op_is_erased():
+    with opbuild.module() as module:
+        opbuild.function(types.f32(), name="f")(lambda x: arith.addf(x, x))
+        op = next(opbuild.walk(module, arith.AddFOperation))
+        with ir.InsertionPoint(op.operation):
+            rewrite.replace(op, arith.mulf(op.lhs, op.rhs))
+            with pytest.raises(BuildError, match="the insertion point is at an op that was erased"):
+                arith.constant(1, types.i32())
+
+
+def test_an_unregistered_op_is_refused_once_the_context_no_longer_allows_it():
+    with opbuild.module() as module:
+        builder = opbuild.UntypedBuilder("a.b")
+        module.context.allow_unregistered_dialects = True
+        builder.build()
+        module.context.allow_unregistered_dialects = False
+        with pytest.raises(BuildError, match="doesn't have the dialect a"):
+            builder.build()
+
+
+def test_a_body_may_change_the_list_that_gave_its_ops_operands():
+    with opbuild.module():
+        state, condition = [arith.constant(1, types.i32())], arith.constant(True, types.i1())
+
+        def before(value):
+            state[0] = None
+            scf.condition(condition, [value])
+
+        assert [each.type for each in scf.while_(state, before, lambda value: value)] == [types.i32()]
+
+
+@pytest.mark.parametrize("key", ["sym_name", "sym_visibility", "function_type", "arg_attrs"])
+def test_no_attribute_of_a_function_is_dropped(key):
+    with opbuild.module() as module:
+        with pytest.raises(BuildError, match=key):
+            opbuild.function(name="f", attributes={key: 3})(lambda: None)
+        assert not len(module.body.operations)
+
+
+def test_no_attribute_of_a_module_is_dropped():
+    with pytest.raises(BuildError, match="sym_name expects"), opbuild.module(attributes={"sym_name": 3}):
+        pass
+
+
+def test_a_rehearsal_that_cannot_start_is_a_build_error():
+    import resource
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with opbuild.module() as module:
+        emit = opbuild.emit
+        resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+        try:
+            with pytest.raises(BuildError, match="child process"):
+                emit(module, os.devnull)
+        finally:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
