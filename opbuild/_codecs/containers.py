@@ -153,14 +153,15 @@ class AnyCodec(Codec):
                 raise expects(AnyCodec.expected, value)
             check_count(count := count + len(value))
             # A list that occurs many times is frozen once, so that an oversized value is refused quickly.
+            # It is held, since a Mapping may make each list on demand, and the next would get the same id.
             if (id(value), depth) not in seen:
                 before = count
-                seen[id(value), depth] = tuple(freeze(item, depth + 1) for item in value), count - before
+                seen[id(value), depth] = tuple(freeze(item, depth + 1) for item in value), count - before, value
             else:
                 check_count(count := count + seen[id(value), depth][1])
             return seen[id(value), depth][0]
 
-        seen: dict[tuple[int, int], tuple[object, int]] = {}
+        seen: dict[tuple[int, int], tuple[object, int, object]] = {}
         return freeze(value, 1)
 
     def build(self, snapshot: object, hint: ir.Type | None) -> ir.Attribute:

@@ -1,10 +1,12 @@
 """Each form but the constants: what it makes, reads and refuses."""
 
 import math
+from collections import UserDict
 
 import numpy as np
 import pytest
 
+import opbuild
 from opbuild import attributes, types
 from opbuild._codecs import codec
 from opbuild._codecs.enums import Enum, Flag
@@ -234,6 +236,15 @@ def test_snapshots_ignore_later_changes():
     assert codec(("dictionary",)).read(make(("dictionary",), snapshots[1])) == {"a": attributes.parse("[1]")}
     with pytest.raises(TypeError):
         hash(snapshots[1])
+
+
+def test_a_mapping_that_makes_its_lists_on_demand():
+    class Computed(UserDict):
+        def __getitem__(self, key):
+            return [ord(key)]
+
+    with opbuild.module(attributes=Computed.fromkeys("abcd")) as module:
+        assert [str(module.operation.attributes[key]) for key in "abcd"] == ["[97]", "[98]", "[99]", "[100]"]
 
 
 def test_dictionary_name_that_is_not_utf8():
