@@ -64,12 +64,13 @@ def graph(*, loc: ir.Location | None = None) -> AbstractContextManager[ir.Module
 
     The Module is in the active Context or else a new one, which is set to allow unregistered dialects.
     """
-    return _graph(loc)
+    # Called here, `module` finds the caller's line; inside the generator it would find contextlib's.
+    return _graph(module(loc=loc))
 
 
 @contextmanager
-def _graph(loc: ir.Location | None) -> Iterator[ir.Module]:
-    with module(loc=loc) as made:
+def _graph(opening: AbstractContextManager[ir.Module]) -> Iterator[ir.Module]:
+    with opening as made:
         made.context.allow_unregistered_dialects = True
         attributes = {"version": ir.Attribute.parse(_VERSION)}
         operation = _host.create(GRAPH, [], [], attributes, None, 1, made.operation.location, None, False)
@@ -156,7 +157,8 @@ def scope_at(scope: object, ip: ir.InsertionPoint | None, subject: str) -> Scope
         raise BuildError(f"{subject}: needs a graph: build inside `with opbuild.tensorflow.graph():`")
     if scope is None:
         scope = next((each for each in reversed(_entered.get()) if each._graph.block == site.block), None)
-    state = next((each for each in _open if each.block == site.block), None) or _Graph(site.block, site)
+    # A copy, since another thread's graph may end meanwhile.
+    state = next((each for each in _open.copy() if each.block == site.block), None) or _Graph(site.block, site)
     if scope is None:
         root = object.__new__(Scope)
         root._graph, root._prefix, root._op_name, root._device, root._control_inputs = state, "", None, "", ()

@@ -5,6 +5,11 @@ from opbuild.tensorflow import Scope, ops
 from tests.support import generic
 
 
+def test_a_graph_is_located_at_the_callers_line():
+    with tensorflow.graph() as module:
+        assert "test_scopes.py" in str(module.operation.location)
+
+
 def test_names_are_unique(graph):
     names = [ops.no_op(name=name).name for name in (None, None, "NoOp_2", None, "NoOp_1", "a", "a")]
     assert names == ["NoOp", "NoOp_1", "NoOp_2", "NoOp_3", "NoOp_1_1", "a", "a_1"]
