@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import re
+import sys
 import textwrap
 
 import pytest
@@ -72,7 +74,7 @@ def test_show_lists_fields_and_the_function(run):
     assert "lhs Required operand" in text
     assert "overflow_flags Defaulted attribute" in text
     assert "arith.IntegerOverflowFlags has NONE, NSW, NUW" in text
-    assert "Function: arith.addi( lhs: Operand[K], rhs: " in text
+    assert "Function: arith.addi( lhs: TensorValue | VectorValue | IndexValue | IntegerValue, rhs: " in text
     assert "On MLIR 22 this op is absent or different." in run("show", "tensor.pack")
 
 
@@ -93,7 +95,18 @@ def test_show_works_for_generated_and_handwritten_functions(capsys):
         show.run(argparse.Namespace(op=name))
     shown = capsys.readouterr().out
     assert shown.count("\nFunction:\n") == shown.count("\nBuilder:\n") == len(ops) > 300
-    assert "_rt." not in shown
+    annotations = re.findall(r"^ +Takes (.*)", shown, re.MULTILINE) + re.findall(r"(?s)Function:(.*?)\n\n", shown)
+    names = set(re.findall(r"(?<![\w.])(?:_|[A-Z])\w*", " ".join(annotations)))
+    modules = [module for name, module in sys.modules.items() if re.match(r"opbuild\.dialects\.[^_]", name)]
+    public = {name for module in (opbuild, *modules) for name in module.__all__}
+    assert names - public == {"Callable", "False", "Literal", "Mapping", "None", "Sequence"}
+
+
+def test_show_spells_out_aliases_and_type_variables(run):
+    assert "upper_bound: int | IndexValue | IntegerValue," in run("show", "scf.for")
+    matmul = " ".join(run("show", "linalg.matmul").split())
+    assert re.search(r"outputs: Sequence\[TensorValue\][^)]*\) -> TensorValue", matmul)
+    assert re.search(r"outputs: Sequence\[MemRefValue\][^)]*\) -> MatmulOperation", matmul)
 
 
 def test_demo(tmp_path):

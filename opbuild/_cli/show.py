@@ -5,27 +5,17 @@ from __future__ import annotations
 import argparse
 import enum
 import inspect
-import re
 import sys
 import textwrap
 import typing
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from opbuild._cli._annotations import spell
 from opbuild._errors import BuildError, describe
 
 if TYPE_CHECKING:
     from opbuild._spec import Spec
-
-# From generated code's private aliases to the names that a user would write, in order.
-_SPELLINGS = {
-    r"\b_(rt|t|te|b)\.": "",
-    r"\b_ir\.": "ir.",
-    r"\b_\w*Kind\b": "K",
-    r"\b(?:Operand|ir\.Value)\[(Tensor|MemRef|Vector|Index|Integer|Float)Kind\]": r"\1Value",
-    r"\b_(?=[A-Z])": "",
-    r"\bListOf\b": "list",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +51,7 @@ def _fields(spec: Spec) -> Iterator[str]:
         setter = getattr(spec.builder, field.name)
         absent = "".join(f" Not on MLIR {version}." for version in field.differs_on)
         yield f"  {field.name:<{width}}  {inspect.getdoc(setter) or ''}{absent}"
-        yield f"{margin}Takes {_plain(setter.__annotations__[field.name])}"
+        yield f"{margin}Takes {spell(setter.__annotations__[field.name], setter)}"
         for kind in _enums(getattr(field, "form", ())):
             members = f"{_module(spec)}.{kind.__name__} has {', '.join(kind.__members__)}"
             yield from textwrap.wrap(members, 120, initial_indent=margin, subsequent_indent=margin)
@@ -84,31 +74,42 @@ def _function(spec: Spec) -> Iterator[str]:
     function: Callable[..., object] = getattr(sys.modules[spec.builder.__module__], name)
     yield "Function:"
     overloads = typing.get_overloads(function)
+    lines = []
     for each in overloads or [function]:
         signature = inspect.signature(each)
-        parameters = _parameters(signature)
-        listed = ", ".join(parameters) if overloads else "".join(f"\n      {each}," for each in parameters) + "\n  "
-        yield f"  {_module(spec)}.{name}({listed}) -> {_plain(signature.return_annotation)}"
+        parameters = _parameters(signature, function)
+        listed = _filled(parameters) if overloads else "".join(f"\n      {each}," for each in parameters)
+        lines.append(f"  {_module(spec)}.{name}({listed}\n  ) -> {spell(signature.return_annotation, function)}")
+    # Some overloads differ only for mypy's sake.
+    yield from dict.fromkeys(lines)
 
 
-def _parameters(signature: inspect.Signature) -> Iterator[str]:
+def _filled(parameters: Iterator[str]) -> str:
+    """As many to a line as fit. No-break spaces keep each one whole."""
+    text = " ".join(f"{each},".replace(" ", "\xa0") for each in parameters)
+    lines = textwrap.wrap(text, 114, break_long_words=False)
+    return "".join(f"\n      {line}" for line in lines).replace("\xa0", " ")
+
+
+def _parameters(signature: inspect.Signature, function: object) -> Iterator[str]:
     starred = False
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and not starred:
             yield "*"
         starred |= parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_POSITIONAL)
         # Every function has these two.
-        yield f"{parameter.name}=None" if parameter.name in ("loc", "ip") else _declaration(parameter)
+        yield f"{parameter.name}=None" if parameter.name in ("loc", "ip") else _declaration(parameter, function)
 
 
-def _declaration(parameter: inspect.Parameter) -> str:
+def _declaration(parameter: inspect.Parameter, function: object) -> str:
     from opbuild import Region
 
     bare = parameter.replace(annotation=parameter.empty, default=parameter.empty)
     default = (
         "Region()" if isinstance(parameter.default, Region) else repr(parameter.default).replace("Ellipsis", "...")
     )
-    return f"{bare}: {_plain(parameter.annotation)}{'' if parameter.default is parameter.empty else f' = {default}'}"
+    declared = f"{bare}: {spell(parameter.annotation, function)}"
+    return declared if parameter.default is parameter.empty else f"{declared} = {default}"
 
 
 def _chain(spec: Spec) -> Iterator[str]:
@@ -125,10 +126,3 @@ def _chain(spec: Spec) -> Iterator[str]:
 
 def _module(spec: Spec) -> str:
     return spec.builder.__module__.rpartition(".")[2]
-
-
-def _plain(annotation: object) -> str:
-    text = str(annotation)
-    for private, public in _SPELLINGS.items():
-        text = re.sub(private, public, text)
-    return text
