@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from opbuild._attr_type import DTYPES
 from opbuild._host import ir
+from opbuild._tensorflow_protos import DTYPES
 
 CONTROL = "!tf_type.control"
 STRING = "!tf_type.string"

@@ -8,11 +8,12 @@ import re
 from typing import Any
 
 from opbuild import _host
-from opbuild._attr_type import AttrType, import_tensorflow, proto_field
+from opbuild._attr_type import AttrType
 from opbuild._codecs import codec, python_value
 from opbuild._codecs.formats import STRUCT_CODES
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import ir
+from opbuild._tensorflow_protos import import_tensorflow, proto_field
 from opbuild._values import wrong
 from opbuild.tensorflow._attributes import from_attribute, kind_of, to_attribute
 from opbuild.tensorflow._dtypes import CONTROL, NUMBERS, STRING, dtype_of

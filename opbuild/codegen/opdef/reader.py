@@ -14,8 +14,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from opbuild._attr_type import DTYPES, AttrType, import_tensorflow, proto_field
+from opbuild._attr_type import AttrType
 from opbuild._errors import BuildError, Mismatch, blame, shorten
+from opbuild._tensorflow_protos import DTYPES, import_tensorflow, proto_field
 from opbuild.codegen import names, schema
 
 _SUBJECT = "Reading OpDefs"
