@@ -1,4 +1,4 @@
-"""Shape arithmetic that the rules of tensor, memref and bufferization share."""
+"""Shape arithmetic that the rules of several dialects share."""
 
 from __future__ import annotations
 
@@ -95,7 +95,8 @@ def check_shape(draft: Draft, name: str, expected: Shape, why: str, *, exact: bo
 def check_dimensions(draft: Draft, name: str, dimensions: Sequence[int], rank: int) -> None:
     """Refuse a list that isn't of distinct dimensions."""
     if len(set(dimensions)) != len(dimensions) or not all(0 <= each < rank for each in dimensions):
-        raise draft.refuse(name, f"expects distinct dimensions from 0 to {rank - 1}, got {shorten(list(dimensions))}")
+        expected = f"distinct dimensions from 0 to {rank - 1}" if rank else "no dimensions, as the rank is 0"
+        raise draft.refuse(name, f"expects {expected}, got {shorten(list(dimensions))}")
 
 
 def check_constant_dimension(op: str, source: object, index: object) -> None:

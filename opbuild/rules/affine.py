@@ -15,12 +15,11 @@ from opbuild._errors import BuildError, blame, shorten
 from opbuild._host import ir
 from opbuild._values import HOLDERS, Body, IndexKind, Operand, Region, Size, as_value, wrong
 from opbuild.rules import bodies
+from opbuild.rules._shapes import Location, Point
 from opbuild.rules.bodies import Carried, Listed, carried_and_body, check_region, result_types
 
 _Bound: TypeAlias = Size | tuple[AffineMapLike, Sequence[Operand[IndexKind]]]
 _Types: TypeAlias = Sequence[ir.Type] | None
-_Location: TypeAlias = ir.Location | None
-_Point: TypeAlias = ir.InsertionPoint | None
 
 _rules.audited(*(f"affine.{name}" for name in ("for", "if", "yield", "apply", "min", "max", "load", "store")))
 
@@ -102,7 +101,7 @@ def _inspect_for(operation: ir.Operation) -> None:
     check_region(operation, 0, "region", [ir.IndexType.get(operation.context), *results], "affine.yield", results)
 
 
-def _bound(name: str, bound: object, ip: _Point) -> tuple[object, object]:
+def _bound(name: str, bound: object, ip: Point) -> tuple[object, object]:
     """A bound's map and its operands."""
     if isinstance(bound, tuple) and len(bound) == 2:
         return bound[0], bound[1]
@@ -128,41 +127,41 @@ def _varies(value: ir.Value) -> bool:
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: Carried, body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> Carried: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: list[Operand], body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: Listed, body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: Carried,
-    *, region: Body, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> Carried: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: list[Operand] = ...,
-    *, region: Body, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: int, inits: Listed,
-    *, region: Body, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 def for_(  # type: ignore[misc]  # the body may stand in the place of inits
     lower_bound: object, upper_bound: object, step: object, inits: object = (), body: object = None,
-    *, region: object = None, results: object = None, loc: _Location = None, ip: _Point = None,
+    *, region: object = None, results: object = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `affine.for`, and return a tuple of its results.
 
@@ -182,7 +181,7 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of inits
 def if_(
     operands: Sequence[Operand[IndexKind]], condition: ir.IntegerSet | ir.Attribute,
     then_region: Body, else_region: Body | None = None,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]:
     """Build `affine.if`, and return a tuple of its results. The operands are the set's dimensions, then its symbols."""
     return call(
@@ -195,9 +194,7 @@ def if_(
 # affine.if and affine.parallel
 
 
-@_rules.results_from_body("affine.if", "affine.parallel")
-def _as_yielded(yielded: list[ir.Type]) -> list[ir.Type]:
-    return yielded
+_rules.results_from_body("affine.if", "affine.parallel")(bodies.as_yielded)
 
 
 @_rules.checks("affine.if")

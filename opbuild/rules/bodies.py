@@ -27,6 +27,11 @@ def result_types(operation: ir.Operation) -> list[ir.Type]:
     return [result.type for result in operation.results]
 
 
+def as_yielded(yielded: list[ir.Type]) -> list[ir.Type]:
+    """The `results_from_body` rule of an op that returns just what its body yields."""
+    return yielded
+
+
 def last_of(block: ir.Block) -> ir.Operation | None:
     operations = block.operations
     count = len(operations)

@@ -9,7 +9,7 @@ from opbuild._draft import Draft
 from opbuild._errors import shorten
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
-from opbuild.rules import bodies
+from opbuild.rules import _shapes, bodies
 from opbuild.rules.linalg_named import default_maps, element_of, named
 
 _rules.audited("linalg.*")
@@ -150,15 +150,13 @@ def _forget_cached_maps(draft: Draft) -> None:
 
 def _check_dimensions(draft: Draft, field: str, rank: int) -> list[int]:
     dimensions: list[int] = draft.value(field)
-    if len(set(dimensions)) != len(dimensions) or not all(0 <= each < rank for each in dimensions):
-        raise draft.refuse(field, f"expects distinct dimensions below {rank}, got {shorten(dimensions)}")
+    _shapes.check_dimensions(draft, field, dimensions, rank)
     return dimensions
 
 
 def _check_shape(draft: Draft, name: str, type: ir.Type, expected: list[int], source: str) -> None:
     if _shape(type) != expected:
-        sizes = ", ".join("?" if size == DYNAMIC else str(size) for size in expected)
-        raise draft.refuse(name, f"expects the shape [{shorten(sizes)}], as {source} give, got {shorten(type)}")
+        raise draft.refuse(name, f"expects the shape {_shapes.show(expected)}, as {source} give, got {shorten(type)}")
 
 
 def _without(shape: list[int], dimensions: list[int]) -> list[int]:

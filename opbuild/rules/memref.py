@@ -21,7 +21,7 @@ from opbuild._rules import (
 )
 from opbuild._sizes import DYNAMIC
 from opbuild._values import IndexKind, IndexValue, MemRefKind, MemRefValue, Operand, Size
-from opbuild.rules import _layouts, _shapes, _views
+from opbuild.rules import _layouts, _shapes, _views, bodies
 from opbuild.rules._layouts import Layout, viewed
 from opbuild.rules._shapes import Location, Point, ranked
 
@@ -43,6 +43,7 @@ checks(*_READ_STRIDES)(_layouts.check_computable)
 checks("memref.collapse_shape")(_views.check_collapse)
 checks("memref.expand_shape")(_views.check_expand)
 completes("memref.subview")(_views.default_strides)
+results_from_body("memref.alloca_scope")(bodies.as_yielded)
 
 
 @checks(*_DYNAMIC_SIZES)
@@ -65,11 +66,6 @@ def _element(draft: Draft) -> list[ir.Type]:
 @block_arguments("memref.generic_atomic_rmw")
 def _current_element(draft: Draft, region: str) -> list[ir.Type]:
     return _element(draft)
-
-
-@results_from_body("memref.alloca_scope")
-def _returned(yielded: list[ir.Type]) -> list[ir.Type]:
-    return yielded
 
 
 @result_types("memref.collapse_shape")

@@ -30,9 +30,7 @@ def _check_stated_results(draft: Draft) -> None:
     bodies.check_stated_results(draft, "results", _carried_types(draft), _CARRIED[draft.name])
 
 
-@_rules.results_from_body("scf.if", "scf.execute_region", "scf.index_switch")
-def _as_yielded(yielded: list[ir.Type]) -> list[ir.Type]:
-    return yielded
+_rules.results_from_body("scf.if", "scf.execute_region", "scf.index_switch")(bodies.as_yielded)
 
 
 # scf.for

@@ -23,12 +23,11 @@ from opbuild._values import (
     TensorValue,
     as_value,
 )
+from opbuild.rules._shapes import Location, Point
 from opbuild.rules.bodies import Carried, Listed, carried_and_body
 
 _Bound: TypeAlias = int | Operand[IndexKind | IntegerKind]
 _Types: TypeAlias = Sequence[ir.Type] | None
-_Location: TypeAlias = ir.Location | None
-_Point: TypeAlias = ir.InsertionPoint | None
 _Mapping: TypeAlias = Sequence[AnyAttribute] | ir.Attribute | None
 
 
@@ -37,7 +36,7 @@ class _Constants:
 
     __slots__ = ("ip", "loc", "made", "name")
 
-    def __init__(self, name: str, loc: _Location, ip: _Point) -> None:
+    def __init__(self, name: str, loc: Location, ip: Point) -> None:
         self.name, self.loc, self.ip = name, loc, ip
         self.made: dict[int, ir.Value] = {}
 
@@ -88,42 +87,42 @@ def check_rank(name: str, lower_bound: object, upper_bound: object, step: object
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Carried, body: Body,
-    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> Carried: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: list[Operand], body: Body,
-    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Listed, body: Body,
-    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, body: Body,
-    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Carried,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> Carried: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: list[Operand] = ...,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def for_(
     lower_bound: _Bound, upper_bound: _Bound, step: _Bound, init_args: Listed,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
     lower_bound: object, upper_bound: object, step: object, init_args: object = (), body: object = None,
-    *, region: object = None, unsigned_cmp: object = None, results: object = None, loc: _Location = None,
-    ip: _Point = None,
+    *, region: object = None, unsigned_cmp: object = None, results: object = None, loc: Location = None,
+    ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.for`, and return a tuple of its results.
 
@@ -149,7 +148,7 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
 
 def if_(
     condition: Operand[IntegerKind], then_region: Body, else_region: Body | None = None,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]:
     """Build `scf.if`, and return a tuple of its results. Both bodies take nothing, and return like types."""
     otherwise = Region() if else_region is None else else_region
@@ -160,22 +159,22 @@ def if_(
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
     init_vals: Sequence[Operand], body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 @overload
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size], body: Body,
-    *, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
 @overload
 def parallel(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
     init_vals: Sequence[Operand] = ...,
-    *, region: Body, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]: ...
 def parallel(  # type: ignore[misc]  # the body may stand in the place of init_vals
     lower_bound: object, upper_bound: object, step: object, init_vals: object = (), body: object = None,
-    *, region: object = None, results: object = None, loc: _Location = None, ip: _Point = None,
+    *, region: object = None, results: object = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.parallel`, and return a tuple of its results.
 
@@ -198,22 +197,22 @@ def parallel(  # type: ignore[misc]  # the body may stand in the place of init_v
 def forall(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
     outputs: Sequence[Operand[TensorKind]], body: Body,
-    *, mapping: _Mapping = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, mapping: _Mapping = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[TensorValue, ...]: ...
 @overload
 def forall(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size], body: Body,
-    *, mapping: _Mapping = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, mapping: _Mapping = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
 @overload
 def forall(
     lower_bound: Sequence[Size], upper_bound: Sequence[Size], step: Sequence[Size],
     outputs: Sequence[Operand[TensorKind]] = ...,
-    *, region: Body, mapping: _Mapping = None, results: _Types = None, loc: _Location = None, ip: _Point = None,
+    *, region: Body, mapping: _Mapping = None, results: _Types = None, loc: Location = None, ip: Point = None,
 ) -> tuple[TensorValue, ...]: ...
 def forall(  # type: ignore[misc]  # the body may stand in the place of outputs
     lower_bound: object, upper_bound: object, step: object, outputs: object = (), body: object = None,
-    *, region: object = None, mapping: object = None, results: object = None, loc: _Location = None, ip: _Point = None,
+    *, region: object = None, mapping: object = None, results: object = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.forall`, and return a tuple of its results.
 

@@ -43,6 +43,13 @@ def _like(draft: Draft, source: str, shape: Shape, encoding: ir.Attribute | None
     return [tensor_type(draft.name, shape, ranked(draft, source).element_type, encoding)]
 
 
+def _check_like(draft: Draft, source: str, shape: Shape, why: str) -> None:
+    """Hold a stated result to the shape and the element type that `_like` would give it."""
+    if draft.has("result"):
+        _shapes.check_shape(draft, "result", shape, why)
+        _shapes.check_element(draft, "result", ranked(draft, "result").element_type, source)
+
+
 def _encoding(type: ir.Type) -> ir.Attribute | None:
     return type.encoding if isinstance(type, ir.RankedTensorType) else None
 
@@ -107,10 +114,7 @@ def _padded_shape(draft: Draft) -> Shape:
 
 @checks("tensor.pad")
 def _check_pad(draft: Draft) -> None:
-    shape = _padded_shape(draft)
-    if draft.has("result"):
-        _shapes.check_shape(draft, "result", shape, "padding gives")
-        _shapes.check_element(draft, "result", ranked(draft, "result").element_type, "source")
+    _check_like(draft, "source", _padded_shape(draft), "padding gives")
 
 
 @result_types("tensor.pad")
@@ -148,10 +152,7 @@ def _joined_shape(draft: Draft) -> Shape:
 
 @checks("tensor.concat")
 def _check_concat(draft: Draft) -> None:
-    shape = _joined_shape(draft)
-    if draft.has("result"):
-        _shapes.check_shape(draft, "result", shape, "the inputs give")
-        _shapes.check_element(draft, "result", ranked(draft, "result").element_type, "inputs")
+    _check_like(draft, "inputs", _joined_shape(draft), "the inputs give")
 
 
 @result_types("tensor.concat")
