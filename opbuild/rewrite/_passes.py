@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import NamedTuple, cast
 
 from opbuild import _emit, _host, _parsing, _rehearsal
-from opbuild._diagnostics import explain
+from opbuild._diagnostics import REJECTIONS, explain
 from opbuild._errors import BuildError, describe
 from opbuild._host import ir
 
@@ -74,7 +74,7 @@ def _run_step(step: Step, module: ir.Module, name: str) -> ir.Module:
         outcome = "left the module invalid"
         _rehearsal.rehearse(module.operation.verify, "verifying it", seconds=3600)
         module.operation.verify()
-    except ir.MLIRError as error:
+    except REJECTIONS as error:
         # The parser calls every input `-`.
         reason = re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{name}:", explain(error, located=True))
         raise BuildError(f"{step.label} {outcome}: {reason}") from None
