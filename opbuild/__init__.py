@@ -72,7 +72,7 @@ if _typing.TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in ("attributes", "types"):
+        if name in ("attributes", "types", "dialects", "lift", "rewrite"):
             return _importlib.import_module(f"opbuild.{name}")
         if name == "ir":
             host = _importlib.import_module("opbuild._host")

@@ -106,7 +106,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
         returned = operation.result
         held.append(returned)
         known[id(returned)] = plan.sole
-        if not (as_view or spec.gives_tuple):
+        if not (as_view or spec.gives_tuple or spec.has_gaps):
             return returned  # type: ignore[no-any-return]  # see the signature
         returned = (returned,)
     else:
@@ -115,11 +115,13 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
         known.update(zip(map(id, returned), plan.typed, strict=True))
     if not as_view and spec.gives_tuple:
         return returned  # type: ignore[no-any-return]  # as above
-    if not as_view and spec.results and "one_output" not in spec.traits:
-        return None  # type: ignore[return-value]  # an optional result that is absent
     view = _new(spec.view)
     view._operation, view._keep, view._results = operation, site, returned
-    return view  # type: ignore[return-value]  # as above
+    if as_view or not spec.results or "one_output" in spec.traits:
+        return view  # type: ignore[return-value]  # as above
+    # An optional result that is absent is None, alone or in its place among the others.
+    returned = tuple(view._get(field.name) for field in spec.results) if spec.has_gaps else None
+    return returned  # type: ignore[no-any-return]  # as above
 
 
 def call(  # type: ignore[type-var]  # as for `build`

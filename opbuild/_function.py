@@ -102,6 +102,8 @@ def function(
         site = _site.site_at(ip, "func.func")
         location = locate(loc, site.memo, sys._getframe(), "func.func")
         symbol = getattr(body, "__name__", None) if name is None else name
+        if symbol is None:
+            raise BuildError("function: the body has no __name__, so it needs name=")
         with site.memo.context:
             with blame("func.func: attributes"):
                 named = to_attributes(attributes)

@@ -10,7 +10,7 @@ from opbuild import _host, _rehearsal
 from opbuild._constraints import holds
 from opbuild._diagnostics import explain
 from opbuild._draft import Draft, UnknownField
-from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
+from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame, shorten
 from opbuild._fields import AttributeField, TypedField
 from opbuild._host import ir
 from opbuild._site import Memo, Typed
@@ -104,7 +104,9 @@ class Plan:
         # Traits that compare types cast them blindly, and a dialect verifies the attributes that bear its name.
         for group in spec.same_types:
             types = [each for name in group for each in draft.typed.get(name, ())]
-            self.may_crash |= bool(types) and types.count(types[0]) != len(types)
+            if len(types) < 2 or not self.registered:
+                _check_group(draft, group, self.registered)
+            self.may_crash |= self.registered and bool(types) and types.count(types[0]) != len(types)
         # Audits assume that a shaped type is a builtin one.
         for types in draft.typed.values():
             for each in types:
@@ -170,6 +172,28 @@ def make(spec: Spec, arguments: Sequence[object], operands: list[ir.Value], memo
         return Plan(spec, arguments, operands, memo)
 
 
+def _check_group(draft: Draft, group: Sequence[str], registered: bool) -> None:
+    """Check fields that ODS gives one type, where MLIR won't, or wouldn't name the field."""
+    spec = draft.spec
+    operands = [field.name for field in spec.operands if field.name in group]
+    follows = spec.sole_result and spec.results[0].name in group and len(operands) == len(spec.operands) > 0
+    if follows and not any(map(draft.typed.get, operands)):
+        raise draft.refuse(operands[0], "is empty, but the result takes its type from the operands")
+    # Between two variadic fields, ODS may mean that the types match pair by pair.
+    if registered or sum(spec.by_name[name].arity == "variadic" for name in group) > 1:
+        return
+    given = [(name, each) for name in group for each in draft.typed.get(name, ())]
+    for name, each in given[1:]:
+        first, expected = given[0]
+        # Some traits allow shapes that differ in their dynamic sizes, and the group doesn't say which trait it is.
+        if each != expected and not (_is_dynamic(each) or _is_dynamic(expected)):
+            raise draft.refuse(name, f"expects {shorten(expected)}, the type of {first}, got {shorten(each)}")
+
+
+def _is_dynamic(type: ir.Type) -> bool:
+    return isinstance(type, ir.ShapedType) and not type.has_static_shape
+
+
 def _derive(draft: Draft, field: TypedField) -> None:
     """Give a result the type that ODS fixes, or ties to another field's."""
     if field.arity != "single":
@@ -180,14 +204,13 @@ def _derive(draft: Draft, field: TypedField) -> None:
         if attribute.name in peers and (typed := draft.attribute(attribute.name)) is not None:
             found.append(typed.value if isinstance(typed, ir.TypeAttr) else typed.type)
     if not found and field.constraint.fixed:
-        found.append(ir.Type.parse(field.constraint.fixed))
+        with suppress(ir.MLIRError):
+            found.append(ir.Type.parse(field.constraint.fixed))
     # Hand-written inference may refine what ODS says, and settles operands whose shapes are only compatible.
     if found and (found.count(found[0]) == len(found) or "infers" not in draft.spec.traits):
         with blame(field.subject):
             field.constraint.check(found[0])
         draft.typed[field.name] = found[:1]
-    elif not found and (empty := [name for name in peers if draft.typed.get(name) == []]):
-        raise draft.refuse(empty[0], f"is empty, so it gives no type for {field.name}")
 
 
 def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:

@@ -73,8 +73,12 @@ class Spec:
             field.slot, field.subject = slot, f"{name}: {field.name}"
             self.by_name[field.name] = field
         self.sole_result = len(self.results) == 1 and self.results[0].arity == "single"
-        self.gives_tuple = bool(self.results) and not (
-            "one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic")
+        arities = [field.arity for field in self.results]
+        self.has_gaps = len(arities) > 1 and "optional" in arities and "variadic" not in arities
+        self.gives_tuple = (
+            not self.has_gaps
+            and bool(self.results)
+            and not ("one_output" in self.traits or (len(self.results) == 1 and self.results[0].arity != "variadic"))
         )
         if "untyped" not in self.traits:
             _specs.setdefault(name, []).append(self)

@@ -83,13 +83,13 @@ def none() -> ir.NoneType:
     return ir.NoneType.get(_context("none"))
 
 
-def complex(element: ir.Type) -> ir.ComplexType:
+def complex(element_type: ir.Type) -> ir.ComplexType:
     """A complex number whose parts are of an integer or float type."""
     with blame("types.complex:"):
         try:
-            return ir.ComplexType.get(_type(element))
+            return ir.ComplexType.get(_type(element_type))
         except ValueError:
-            raise expects("an integer or float type", element) from None
+            raise expects("an integer or float type", element_type) from None
 
 
 def tuple(*members: ir.Type) -> ir.TupleType:
@@ -102,15 +102,15 @@ def function(inputs: Sequence[ir.Type], results: Sequence[ir.Type]) -> ir.Functi
         return ir.FunctionType.get(_types(inputs), _types(results), _base.context())
 
 
-def tensor(shape: Sequence[int], element: ir.Type, encoding: ir.Attribute | None = None) -> ir.RankedTensorType:
+def tensor(shape: Sequence[int], element_type: ir.Type, encoding: ir.Attribute | None = None) -> ir.RankedTensorType:
     """A ranked tensor. A size may be `DYNAMIC`."""
     # Not `blame`, which would take longer than all the rest.
     try:
         if encoding is None:
-            return _verified(ir.RankedTensorType.get, _sizes(shape), _type(element))
+            return _verified(ir.RankedTensorType.get, _sizes(shape), _type(element_type))
         if not isinstance(encoding, ir.Attribute):
             raise expects("an ir.Attribute for the encoding", encoding)
-        encoded = _verified(ir.RankedTensorType.get, _sizes(shape), _type(element), _base.own(encoding))
+        encoded = _verified(ir.RankedTensorType.get, _sizes(shape), _type(element_type), _base.own(encoding))
         # Only the parser checks that an encoding suits the shape.
         _text.parse(ir.Type.parse, str(encoded))
         return encoded
@@ -118,20 +118,20 @@ def tensor(shape: Sequence[int], element: ir.Type, encoding: ir.Attribute | None
         raise BuildError(f"types.tensor: {mismatch}") from None
 
 
-def unranked_tensor(element: ir.Type) -> ir.UnrankedTensorType:
+def unranked_tensor(element_type: ir.Type) -> ir.UnrankedTensorType:
     with blame("types.unranked_tensor:"):
-        return _verified(ir.UnrankedTensorType.get, _type(element))
+        return _verified(ir.UnrankedTensorType.get, _type(element_type))
 
 
 def memref(
     shape: Sequence[int],
-    element: ir.Type,
+    element_type: ir.Type,
     layout: AffineMapLike | None = None,
     memory_space: ir.Attribute | int | None = None,
 ) -> ir.MemRefType:
     """A ranked memref. A size may be `DYNAMIC`, and the layout is `attributes.strided(...)` or an affine map."""
     with blame("types.memref:"):
-        sizes, element, space = _sizes(shape), _type(element), _memory_space(memory_space)
+        sizes, element_type, space = _sizes(shape), _type(element_type), _memory_space(memory_space)
         if layout is None or isinstance(layout, ir.StridedLayoutAttr):
             attribute = None if layout is None else _base.own(layout)
         elif isinstance(layout, ir.Attribute):
@@ -143,22 +143,22 @@ def memref(
         else:
             maps = _codec(("affine_map",))
             attribute = maps.make(maps.check(layout))
-        return _verified(ir.MemRefType.get, sizes, element, attribute, space)
+        return _verified(ir.MemRefType.get, sizes, element_type, attribute, space)
 
 
-def unranked_memref(element: ir.Type, memory_space: ir.Attribute | int | None = None) -> ir.UnrankedMemRefType:
+def unranked_memref(element_type: ir.Type, memory_space: ir.Attribute | int | None = None) -> ir.UnrankedMemRefType:
     with blame("types.unranked_memref:"):
-        return _verified(ir.UnrankedMemRefType.get, _type(element), _memory_space(memory_space))
+        return _verified(ir.UnrankedMemRefType.get, _type(element_type), _memory_space(memory_space))
 
 
-def vector(shape: Sequence[int], element: ir.Type, scalable: Sequence[bool] | None = None) -> ir.VectorType:
+def vector(shape: Sequence[int], element_type: ir.Type, scalable: Sequence[bool] | None = None) -> ir.VectorType:
     """A vector. `scalable` says for each size whether the hardware multiplies it, as in `vector<2x[4]xf32>`."""
     with blame("types.vector:"):
         sizes = _sizes(shape, dynamic=False)
         flags = [False] * len(sizes) if scalable is None else _base.as_list(scalable)
         if flags is None or len(flags) != len(sizes) or any(type(flag) is not bool for flag in flags):
             raise expects(f"a list of {len(sizes)} bools for scalable", scalable)
-        return _verified(ir.VectorType.get, sizes, _type(element), scalable=list(flags))
+        return _verified(ir.VectorType.get, sizes, _type(element_type), scalable=list(flags))
 
 
 def parse(text: str) -> ir.Type:

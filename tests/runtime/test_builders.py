@@ -8,7 +8,7 @@ import pytest
 
 import opbuild
 from opbuild import DYNAMIC, BuildError, DuplicateFieldError, MissingFieldError, OperatorResult, ir, types
-from opbuild.dialects import arith, cf, func, llvm, memref, tensor
+from opbuild.dialects import arith, cf, func, gpu, llvm, memref, tensor, transform
 from tests.support import arguments, assert_ir, built, generic, only_19, only_22
 
 
@@ -286,3 +286,14 @@ def test_a_view_reads_a_constant_as_a_python_value():
         assert constant.value([[1.5], [2.0]]).result(types.tensor([2, 1], types.bf16())).build().value == [[1.5], [2.0]]
         with pytest.raises(BuildError, match="the value first"):
             arith.constant(types.i32(), 1)
+
+
+def test_an_absent_optional_result_keeps_its_place():
+    with arguments() as ():
+        buffer, token = gpu.alloc([], [], [], types.memref([4], types.f32()))
+        assert (str(buffer.type), token) == ("memref<4xf32>", None)
+
+
+def test_an_empty_variadic_gives_no_result_type():
+    with arguments() as (), pytest.raises(BuildError, match=r"transform\.merge_handles: handles is empty"):
+        transform.merge_handles([], types.parse("!transform.any_op"))
