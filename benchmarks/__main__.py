@@ -16,7 +16,9 @@ from mlir import ir
 from benchmarks import with_opbuild, with_upstream, with_xdsl, workload
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 9
+ROUNDS = 7
+# mypy treats an installed package silently. This has it treat the checkout alike.
+_MYPY_FLAGS = ("--strict", "--follow-imports=silent")
 
 
 def report(label: str, figure: str, ratio: float, target: str = "") -> None:
@@ -36,7 +38,7 @@ def speed() -> None:
         "opbuild's chains": (with_opbuild.chains, True, "1.3x"),
         "opbuild's functions, recording the caller's line": (with_opbuild.functions, False, ""),
     }
-    for units, distinct in ((1000, 64), (1000, 1000)):
+    for units, distinct in ((4000, 16), (1000, 64), (1000, 1000)):
         print(f"{units * workload.OPS_PER_UNIT:,} ops on {distinct:,} shapes")
         best = dict.fromkeys(contenders, float("inf"))
         texts = set()
@@ -55,11 +57,13 @@ def speed() -> None:
             target = contenders[name][2] if name in contenders and distinct < units else ""
             report(name, f"{seconds * 1e6:.1f} us", seconds / upstream, target)
         added = recording - functions
-        report("what recording the line adds", f"{added * 1e6:.1f} us", added / upstream, "0.3x")
+        report("what recording the line adds", f"{added * 1e6:.1f} us", added / upstream, "0.3x" * (distinct < units))
 
 
 def python(*arguments: str, cwd: Path | str = ROOT) -> str:
     environment = {**os.environ, "MYPYPATH": f"{ROOT}{os.pathsep}{ROOT / 'stubs'}"}
+    # An installed package has its bytecode, so the checkout must be allowed its own.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, *arguments]
     return subprocess.run(command, cwd=cwd, env=environment, check=True, capture_output=True, text=True).stdout
 
@@ -100,7 +104,7 @@ def imports() -> None:
 
 
 def mypy() -> None:
-    print("mypy --strict")
+    print("mypy --strict, in CPU time")
     with tempfile.TemporaryDirectory() as folder:
 
         def seconds(source: str, cache: str | None = None) -> float:
@@ -108,10 +112,10 @@ def mypy() -> None:
             for round in range(3):
                 # The comment keeps a warm run from finding the file itself unchanged.
                 Path(folder, "program.py").write_text(f"{source}\n#{'.' * round}{time.time()}\n")
-                start = time.perf_counter()
+                start = sum(os.times()[2:4])
                 with tempfile.TemporaryDirectory() as cold:
-                    python("-m", "mypy", "--strict", "--cache-dir", cache or cold, "program.py", cwd=folder)
-                times.append(time.perf_counter() - start)
+                    python("-m", "mypy", *_MYPY_FLAGS, "--cache-dir", cache or cold, "program.py", cwd=folder)
+                times.append(sum(os.times()[2:4]) - start)
             return min(times)
 
         example, empty = seconds((ROOT / "opbuild" / "_cli" / "_split_heads.py").read_text()), seconds("")
