@@ -43,6 +43,9 @@ def _target(thing: object, subject: str) -> ir.Operation:
     while site is not None:
         if site.owner is not None and site.owner == operation:
             raise BuildError(f"{subject}: {operation.name} is still being built")
+        # An op whose body tells its result types is inserted anew afterwards, at the same point.
+        if site.owner is not None and site.parent is not None and site.parent.ip.ref_operation == operation:
+            raise BuildError(f"{subject}: {operation.name} marks where {site.owner.name} is still being built")
         site = site.outer
     return operation
 

@@ -378,3 +378,17 @@ def test_a_chain_through_new_ops_takes_one_call_for_each():
     rewrite.apply(module, [count_down])
     assert calls == list(range(500, 0, -1))
     assert_body(module, "return %x : i32")
+
+
+def test_a_body_may_not_erase_the_op_before_which_it_is_built():
+    with opbuild.module():
+        flag = arith.constant(True, types.i1())
+        marker = arith.AndIOperationBuilder().lhs(flag).rhs(flag).build()
+
+        def branch():
+            rewrite.erase(marker)
+            return flag
+
+        with pytest.raises(BuildError, match=r"arith\.andi marks where scf\.if is still being built"):
+            scf.if_(flag, branch, branch, ip=ir.InsertionPoint(marker.operation))
+        rewrite.erase(marker)
