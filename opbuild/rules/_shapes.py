@@ -12,7 +12,7 @@ from opbuild._errors import BuildError, Mismatch, MissingFieldError, shorten
 from opbuild._fields import AttributeField, Constraint, MixedField, OperandField
 from opbuild._host import ir
 from opbuild._sizes import DYNAMIC
-from opbuild._values import as_type, as_value
+from opbuild._values import MemRefKind, TensorKind, as_type, as_value
 
 Location: TypeAlias = ir.Location | None
 Point: TypeAlias = ir.InsertionPoint | None
@@ -168,11 +168,21 @@ def sized_tensor(
     op: str, sizes: object, element_type: object, encoding: ir.Attribute | None
 ) -> tuple[ir.Type, list[object]]:
     """The tensor type that a function's arguments describe, and the values of its dynamic dimensions."""
-    if type(sizes) is list and isinstance(element_type, ir.Type):
-        for size in sizes:
-            if type(size) is not int or not 0 <= size < _LIMIT:
-                break
-        else:
-            return tensor_type(op, sizes, element_type, encoding), []
-    shape, dynamic, element = split_sizes(op, sizes, element_type)
-    return tensor_type(op, shape, element, encoding), dynamic
+    try:
+        if type(sizes) is list and isinstance(element_type, ir.Type):
+            for size in sizes:
+                if type(size) is not int or not 0 <= size < _LIMIT:
+                    break
+            else:
+                return tensor_type(op, sizes, element_type, encoding), []
+        shape, dynamic, element = split_sizes(op, sizes, element_type)
+        return tensor_type(op, shape, element, encoding), dynamic
+    except BuildError:
+        refuse_whole_type(op, element_type)
+        raise
+
+
+def refuse_whole_type(op: str, element_type: object) -> None:
+    if isinstance(element_type, TensorKind | MemRefKind):
+        complaint = f"expects the type of one element, got {shorten(element_type)}; the op's builder takes a whole type"
+        raise BuildError(f"{op}: element_type {complaint}") from None

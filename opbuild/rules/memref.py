@@ -8,7 +8,7 @@ from opbuild import types
 from opbuild._build import call
 from opbuild._codecs.aliases import AffineMapLike
 from opbuild._draft import Draft
-from opbuild._errors import BuildError, shorten
+from opbuild._errors import shorten
 from opbuild._host import ir
 from opbuild._rules import (
     audited,
@@ -200,10 +200,8 @@ def _allocation(
     op: str, sizes: object, element_type: object, layout: AffineMapLike | None, space: ir.Attribute | int | None
 ) -> dict[str, object]:
     shape, dynamic, element = _shapes.split_sizes(op, sizes, element_type)
-    if isinstance(element, MemRefKind):
-        # Taken at its word, a whole type here would silently give a memref of memrefs.
-        complaint = f"expects the type of one element, got {shorten(element)}; the op's builder takes a whole type"
-        raise BuildError(f"{op}: element_type {complaint}")
+    # Taken at its word, a whole type here would silently give a memref of memrefs.
+    _shapes.refuse_whole_type(op, element)
     with element.context:
         type = _shapes.made(op, lambda: types.memref(shape, element, layout, space))
     return {"memref": type, "dynamic_sizes": dynamic}

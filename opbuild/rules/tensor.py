@@ -275,7 +275,8 @@ def splat(
 ) -> TensorValue:
     """Build `tensor.splat`: a tensor of the given sizes whose every element is `input`."""
     element_type = _shapes.operand_type("tensor.splat", "input", input)
-    result, dynamic = _shapes.sized_tensor("tensor.splat", sizes, element_type, encoding)
+    shape, dynamic, _ = _shapes.split_sizes("tensor.splat", sizes, element_type)
+    result = tensor_type("tensor.splat", shape, element_type, encoding)
     return call("tensor.splat", loc, ip, aggregate=result, input=input, dynamic_sizes=dynamic)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import opbuild
-from opbuild import DYNAMIC, types
+from opbuild import DYNAMIC, BuildError, types
 from opbuild.dialects import arith, index, tensor
 from tests.dialects.shaped import T, assert_refused
 from tests.support import arguments, only_19
@@ -131,3 +131,9 @@ def test_dim_refuses_a_constant_beyond_the_rank(constant, number):
         assert tensor.dim(unranked, constant(number)).type == types.index()
         # The op is valid IR, which a builder must be able to make.
         assert tensor.DimOperationBuilder().source(x).index(constant(number)).build().source == x
+
+
+@pytest.mark.parametrize("function", [tensor.empty, lambda sizes, type: tensor.generate(sizes, type, lambda i: i)])
+def test_a_whole_type_is_no_element_type(function):
+    with opbuild.module(), pytest.raises(BuildError, match="element_type expects the type of one element, got tensor"):
+        function([4], types.tensor([4], types.f32()))
