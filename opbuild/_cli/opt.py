@@ -33,8 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=lambda text: ("--pipeline", text),
         help="upstream's passes, as in 'canonicalize,func.func(cse)'; may be repeated",
     )
-    parser.add_argument("--split-input-file", action="store_true", help="treat the parts between `// -----` separately")
-    parser.add_argument("--allow-unregistered-dialect", action="store_true", help="accept ops of unknown dialects")
+    # Tests written for mlir-opt often spell these with one dash.
+    for flag, summary in (
+        ("split-input-file", "treat the parts between `// -----` separately"),
+        ("allow-unregistered-dialect", "accept ops of unknown dialects"),
+    ):
+        parser.add_argument(f"--{flag}", f"-{flag}", action="store_true", help=summary)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -78,6 +78,7 @@ def test_unknown_dialects_need_the_flag(opt, tmp_path):
     (tmp_path / "in.mlir").write_text('"my.op"() : () -> ()')
     assert opt("in.mlir")[0] == 1
     assert opt("in.mlir", "--allow-unregistered-dialect") == (0, 'module {\n  "my.op"() : () -> ()\n}\n', "")
+    assert opt("in.mlir", "-allow-unregistered-dialect", "-split-input-file")[0] == 0
 
 
 @pytest.mark.parametrize(
