@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import keyword
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,6 +49,8 @@ def run(options: argparse.Namespace) -> int:
     folder: Path = options.output
     if folder.suffix == ".py":
         raise BuildError(f"-o expects the folder of a package, such as {folder.with_suffix('')}, got {folder}")
+    if not (name := os.path.basename(os.path.abspath(folder))).isidentifier() or keyword.iskeyword(name):
+        raise BuildError(f"-o expects a folder that Python can import, such as my_ops, got {name}")
     files, contents = _from_ods(options) if options.tensorflow is None else _from_tensorflow(options)
     if not options.check:
         output.write(folder, files)

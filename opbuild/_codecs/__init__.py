@@ -17,6 +17,7 @@ released, keeps its meaning. T is a type as MLIR spells it ("i32", "index"), or 
     ("flat_symbol",)           str                                                       str
     ("symbol",)                str, or a list of str for a nested reference              str | list[str]
     ("type",)                  ir.Type                                                   ir.Type
+    ("type", "function")       ir.FunctionType                                           ir.FunctionType
     ("array", form)            a list                                                    list
     ("dictionary",)            a dict from str to what ("any",) takes                    dict[str, ir.Attribute]
     ("dense_array", T)         a list of int, bool (i1) or float (f32, f64)              list
@@ -24,6 +25,8 @@ released, keeps its meaning. T is a type as MLIR spells it ("i32", "index"), or 
     ("integer_set",)           ir.IntegerSet                                             ir.Attribute
     ("enum", E, spelling)      a member of E                                             E
     ("opaque", summary)        nothing else: a dialect's own attribute                   ir.Attribute
+
+A view goes further with "typed", "elements" and "int_elements": it gives their `python_value`, where they have one.
 
 In a schema E is "namespace::Name"; in generated code it is the class, a subclass of `Enum` or `Flag` whose members'
 values are ODS's. The spelling is a template of the attribute's text with "{value}" or "{keyword}" in it, to be

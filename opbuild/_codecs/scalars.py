@@ -133,13 +133,15 @@ class FloatCodec(Codec):
 
 
 class TypeCodec(Codec):
-    expected = "a type"
+    def __init__(self, kind: str | None = None) -> None:
+        self.kind = ir.FunctionType if kind == "function" else ir.Type
+        self.expected = f"a {kind} type" if kind else "a type"
 
     def accepts(self, attribute: ir.Attribute) -> bool:
-        return isinstance(attribute, ir.TypeAttr)
+        return isinstance(attribute, ir.TypeAttr) and isinstance(attribute.value.maybe_downcast(), self.kind)
 
     def snapshot(self, value: object) -> object:
-        if not isinstance(value, ir.Type):
+        if not isinstance(value, ir.Type) or not isinstance(value.maybe_downcast(), self.kind):
             raise expects(self.expected, value)
         return value
 
@@ -147,7 +149,7 @@ class TypeCodec(Codec):
         return ir.TypeAttr.get(own(snapshot))
 
     def value(self, attribute: ir.TypeAttr) -> object:
-        return attribute.value
+        return attribute.value.maybe_downcast()
 
 
 class OpaqueCodec(Codec):

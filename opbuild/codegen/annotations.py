@@ -38,6 +38,8 @@ _FORMS: dict[object, tuple[str, str]] = {
     "integer_set": ("_ir.IntegerSet", "_ir.Attribute"),
     "opaque": ("", "_ir.Attribute"),
 }
+# A view reads these as Python values where it can, though not as an array's items.
+_CONSTANTS = ("typed", "elements", "int_elements")
 
 
 def kind_words(kinds: Sequence[schema.Kind]) -> list[str]:
@@ -82,7 +84,8 @@ class Annotator:
     def read(self, field: Field) -> str:
         if field.attribute is not None:
             form = field.attribute.form
-            return self._read(form) + ("" if field.required or form[0] == "unit" else " | None")
+            read = "_rt.PythonValue | _ir.Attribute" if form[0] in _CONSTANTS else self._read(form)
+            return read + ("" if field.required or form[0] == "unit" else " | None")
         value = f"_ir.Value{value_kind(field)}"
         one = {"mixed": f"_b.int | {value}", "region": "_ir.Region", "successor": "_ir.Block"}.get(field.role, value)
         return f"{one} | None" if field.arity == "optional" else _repeated(one, field, "_b.list")
@@ -92,6 +95,7 @@ class Annotator:
             item = self._taken(form[1])
             # A str is a Sequence of str, and would pass for a list of them.
             plain = f"{'_rt.ListOf' if '_b.str' in item else '_t.Sequence'}[{item}]"
+            plain += " | _rt.ArrayLike" * _holds_integers(form)
         elif form[0] == "dense_array":
             plain = f"_t.Sequence[{_element(form)}] | _rt.ArrayLike"
         elif form[0] == "enum":
@@ -108,7 +112,13 @@ class Annotator:
             return f"_b.list[{self._read(form[1])}]"
         if form[0] == "dense_array":
             return f"_b.list[{_element(form)}]"
+        if form == ("type", "function"):
+            return "_ir.FunctionType"
         return self.enums[str(form[1])][0] if form[0] == "enum" else _FORMS[form[0]][1]
+
+
+def _holds_integers(form: schema.Term) -> bool:
+    return _holds_integers(form[1]) if form[0] == "array" and isinstance(form[1], tuple) else form[0] == "int"
 
 
 def _element(form: schema.Term) -> str:

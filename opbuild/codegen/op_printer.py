@@ -247,10 +247,11 @@ class OpPrinter:
         values = [f"_ir.Value{value_kind(field)}" for field in results]
         if not results:
             return self.view
-        if len(results) == 1 and results[0].arity in ("single", "optional"):
-            return values[0] + " | None" * (results[0].arity == "optional")
-        if all(field.arity == "single" for field in results):
-            return f"_b.tuple[{', '.join(values)}]"
+        if all(field.arity in ("single", "optional") for field in results):
+            each = [
+                value + " | None" * (field.arity == "optional") for value, field in zip(values, results, strict=True)
+            ]
+            return each[0] if len(each) == 1 else f"_b.tuple[{', '.join(each)}]"
         return f"_b.tuple[{values[0] if len(set(values)) == 1 else '_ir.Value'}, ...]"
 
 

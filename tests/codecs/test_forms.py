@@ -238,6 +238,14 @@ def test_snapshots_ignore_later_changes():
         hash(snapshots[1])
 
 
+def test_a_function_type():
+    form, type = codec(("type", "function")), types.function([types.f32()], [])
+    assert list(form.read(form.make(form.check(type))).inputs) == [types.f32()]
+    for other in (types.f32(), ir.TypeAttr.get(types.f32())):
+        with pytest.raises(Mismatch, match="expects a function type"):
+            form.check(other)
+
+
 def test_a_mapping_that_makes_its_lists_on_demand():
     class Computed(UserDict):
         def __getitem__(self, key):

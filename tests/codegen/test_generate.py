@@ -109,11 +109,51 @@ def test_bad_input_leaves_the_old_package(generate, tmp_path, source, options, m
     assert contents(tmp_path / "ops") == before
 
 
+def test_missing_td_files_name_the_extra(generate, tmp_path, monkeypatch):
+    monkeypatch.setattr(tablegen, "default_includes", list)
+    assert "install opbuild's `generate` extra" in generate(ARITY, "-o", tmp_path / "ops")[1]
+
+
+OWN_TYPE = """
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+def Own_Dialect : Dialect { let name = "own"; }
+def Own_Bit : TypeDef<Own_Dialect, "Bit"> { let mnemonic = "bit"; }
+def Own_NewOp : Op<Own_Dialect, "new"> { let results = (outs Own_Bit:$bit); }
+def Own_ReadOp : Op<Own_Dialect, "read"> {
+  let arguments = (ins Own_Bit:$bit);
+  let results = (outs I1:$value, Optional<F32>:$odds);
+}
+"""
+USES_OWN_TYPE = """
+import opbuild
+from opbuild import types
+from own_ops import own
+with opbuild.module() as module:
+    module.context.allow_unregistered_dialects = True
+    print(own.new().type, own.read.__annotations__["return"].endswith("| None]"))
+    try:
+        own.read(own.read(own.new(), types.i1())[0], types.i1())
+    except opbuild.BuildError as error:
+        print(error)
+"""
+
+
+def test_a_type_without_parameters_is_known_by_its_mnemonic(generate, tmp_path):
+    (tmp_path / "Own.td").write_text(OWN_TYPE)
+    assert generate(tmp_path / "Own.td", "-o", tmp_path / "own_ops")[0] == 0
+    run = python("-c", USES_OWN_TYPE, cwd=tmp_path)
+    assert run.stdout == "!own.bit True\nown.read: bit expects !own.bit, got i1\n", run.stderr
+
+
 def test_bad_outputs_and_no_input(generate, tmp_path):
     (tmp_path / "file").write_text("mine")
     assert "Not a directory" in generate(ARITY, "-o", tmp_path / "file")[1]
     assert "Not a directory" in generate(ARITY, "-o", tmp_path / "file/ops")[1]
     assert "-o expects the folder of a package" in generate(ARITY, "-o", tmp_path / "ops.py")[1]
+    for name in ("my-ops", "2ops", "async"):
+        assert "-o expects a folder that Python can import" in generate(ARITY, "-o", tmp_path / name)[1]
     assert "generate expects a .td file" in generate("-o", tmp_path / "ops")[1]
     assert contents(tmp_path) == {"file": b"mine"}
 

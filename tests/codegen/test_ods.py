@@ -76,7 +76,7 @@ def test_attribute_forms():
         "sym_name": ("symbol_name",),
         "callee": ("flat_symbol",),
         "nested": ("symbol",),
-        "signature": ("type",),
+        "signature": ("type", "function"),
         "mixed": ("array", ("any",)),
         "names": ("array", ("string",)),
         "options": ("dictionary",),

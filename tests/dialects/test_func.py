@@ -25,7 +25,7 @@ def test_a_body_gets_the_inputs_and_a_declaration_has_none():
 
 def test_a_function_must_match_its_type():
     with opbuild.module() as module:
-        with pytest.raises(BuildError, match="function_type expects a function type, got i32"):
+        with pytest.raises(BuildError, match="function_type expects a function type, got the type i32"):
             func.func("f", types.i32(), body=lambda: None)
         with pytest.raises(BuildError, match="type of return operand 0"):
             func.func("f", types.function([types.i32()], [types.f32()]), body=lambda a: a)

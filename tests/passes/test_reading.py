@@ -72,7 +72,7 @@ def test_views_keep_the_module_alive():
     add = first(parse(LOOP), arith.AddIOperation)
     constant = opbuild.producer(first(parse(LOOP), arith.ConstantOperation), arith.ConstantOperation)
     gc.collect()
-    assert ("arith.addi" in str(add), str(constant.value)) == (True, "1 : i32")
+    assert ("arith.addi" in str(add), constant.value) == (True, 1)
 
 
 def test_walk_skips_what_is_erased_meanwhile():

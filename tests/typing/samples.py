@@ -61,7 +61,7 @@ class Samples:
     def __init__(self):
         self.block = ir.Operation.create("other.op", regions=1).regions[0].blocks.append()
         self.names = {
-            "a_type": ("ir.Type", opbuild.types.i32()),
+            "a_type": ("ir.Type", opbuild.types.function([], [])),
             "a_map": ("ir.AffineMap", ir.AffineMap.get_identity(1)),
             "a_set": ("ir.IntegerSet", ir.IntegerSet.get_empty(1, 0)),
             "an_attribute": ("ir.Attribute", ir.UnitAttr.get()),

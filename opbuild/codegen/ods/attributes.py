@@ -90,6 +90,8 @@ class Attributes:
                 return ("symbol_name",)
         record = layers[-1]
         storage = unqualified(record.text("storageType"))
+        if storage == "TypeAttr" and unqualified(record.text("returnType")) == "FunctionType":
+            return ("type", "function")
         if storage in _FORMS:
             return _FORMS[storage]
         if storage == "IntegerAttr":

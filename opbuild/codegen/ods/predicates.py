@@ -129,8 +129,11 @@ class Constraints:
 
     def compile(self, constraint: Record) -> Constraint:
         term = self.predicate(constraint.child("predicate"))
-        summary = summarize(constraint) or ("any type" if term == ANY else "a type that the op accepts")
-        return Constraint(summary, term, terms.kinds(term), terms.fixed(term))
+        spelling = _spelling(constraint)
+        summary = summarize(constraint) or spelling or ("any type" if term == ANY else "a type that the op accepts")
+        # A dialect's own printer may not use the mnemonic, so that is tried for a result but refuses no operand.
+        fixed = terms.fixed(term) or (spelling if spelling and _is_bare(constraint) else None)
+        return Constraint(summary, term, terms.kinds(term), fixed)
 
     def predicate(self, record: Record) -> Term:
         if record.name not in self._compiled:
@@ -190,15 +193,25 @@ def _cpp_class(record: Record) -> str:
     )
 
 
+def _spelling(record: Record) -> str | None:
+    """The text `!dialect.mnemonic`, if the record defines a dialect's type that has a mnemonic."""
+    if not record.is_a("TypeDef") or not re.fullmatch(r"[A-Za-z][\w.]*", mnemonic := record.text("mnemonic")):
+        return None
+    name = record.child("dialect").text("name")
+    return None if name == "builtin" else f"!{name}.{mnemonic}"
+
+
+def _is_bare(record: Record) -> bool:
+    """Whether nothing follows a type's mnemonic."""
+    return not (record.dag("parameters") or record.number("hasCustomAssemblyFormat") or record.text("assemblyFormat"))
+
+
 def _type_def(record: Record) -> Term:
-    dialect, mnemonic = record.child("dialect"), record.text("mnemonic")
+    dialect, spelling = record.child("dialect"), _spelling(record)
     name = dialect.text("name")
-    by_mnemonic = dialect.number("useDefaultTypePrinterParser") or name in _PRINT_MNEMONICS
-    if not by_mnemonic or not re.fullmatch(r"[A-Za-z][\w.]*", mnemonic):
+    if spelling is None or not (dialect.number("useDefaultTypePrinterParser") or name in _PRINT_MNEMONICS):
         return _some(("dialect", name))
-    if record.dag("parameters") or record.number("hasCustomAssemblyFormat") or record.text("assemblyFormat"):
-        return ("dialect", f"{name}.{mnemonic}")
-    return ("type", f"!{name}.{mnemonic}")
+    return ("type", spelling) if _is_bare(record) else ("dialect", spelling.removeprefix("!"))
 
 
 def _normalise(code: str) -> str:
