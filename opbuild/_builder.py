@@ -37,7 +37,10 @@ class Builder:
             spec.builder = cls
 
     def __init__(self) -> None:
-        self._slots, self._presets = [None] * self._spec.slot_count, None
+        try:
+            self._slots, self._presets = [None] * self._spec.slot_count, None
+        except AttributeError:
+            raise BuildError("Builder is only a base class: each op has its own, in opbuild.dialects") from None
 
     def __repr__(self) -> str:
         given = [name for name, field in self._spec.by_name.items() if self._slots[field.slot] is not None]

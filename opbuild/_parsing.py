@@ -17,7 +17,7 @@ from opbuild._site import MAX_NESTING
 MAX_INPUT_BYTES = 2**30
 MAX_BRACKETS = 512  # within one another: the parser and the printer recurse on the C stack
 
-_BYTECODE = b"ML\xefR"
+BYTECODE = b"ML\xefR"
 _TOKEN = re.compile(rf"{STRING}|//[^\n]*|->|[<>]=|([\[({{<])|([\])}}>])".encode())
 
 
@@ -40,7 +40,7 @@ def parse_module(data: bytes, name: str, context: ir.Context) -> ir.Module:
     """The module that text or bytecode holds. Errors call it `name`; its ops' own locations call it `-`."""
     _check_size(len(data), name)
     name = _label(name)
-    if not data.startswith(_BYTECODE):
+    if not data.startswith(BYTECODE):
         data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
         _check_brackets(data, name)
 
@@ -71,15 +71,20 @@ def _parse(data: bytes, name: str, context: ir.Context) -> ir.Module:
     try:
         return ir.Module.parse(data, context)
     except ir.MLIRError as error:
-        message = re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{name}:", explain(error, located=True))
+        message = explain_in(error, name)
         # Bytecode has no lines.
         message = message.replace(f"{name}:0: ", "", 1)
         raise BuildError(message if message.startswith(f"{name}:") else f"{name}: {message}") from None
     except UnicodeDecodeError:
         # The bindings can't decode a message that quotes bytes which aren't UTF-8, so provoke it again without them.
-        if not data.startswith(_BYTECODE) and (plain := re.sub(rb"[\x80-\xff]", b"?", data)) != data:
+        if not data.startswith(BYTECODE) and (plain := re.sub(rb"[\x80-\xff]", b"?", data)) != data:
             parse_module(plain, name, context)
         raise BuildError(f"{name}: MLIR rejects it, with a message that is not UTF-8") from None
+
+
+def explain_in(error: Exception, name: str) -> str:
+    """An error's messages, located in the input of that name, which the parser calls `-`."""
+    return re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{_label(name)}:", explain(error, located=True))
 
 
 def _label(path: str) -> str:

@@ -195,10 +195,15 @@ def _check_parameters(body: Callable[..., object], types: Sequence[ir.Type]) -> 
         raise Mismatch(f"expects a function of {len(types)} block arguments{listed}, got one of ({names})") from None
 
 
+def last_of(block: ir.Block) -> ir.Operation | None:
+    operations = block.operations
+    count = len(operations)
+    return operations[count - 1].operation if count else None
+
+
 def _may_be_terminated(block: ir.Block) -> bool:
     """Whether the last op is unregistered, so that MLIR can't tell, and its spec, if any, calls it a terminator."""
-    count = len(block.operations)
-    last = block.operations[count - 1].operation if count else None
+    last = last_of(block)
     if last is None or last.context.is_registered_operation(last.name):
         return False
     spec = _spec.find(last.name)
@@ -208,8 +213,7 @@ def _may_be_terminated(block: ir.Block) -> bool:
 def yielded_types(region: ir.Region, terminator: str | None) -> list[ir.Type]:
     """The operand types of the first of a region's terminators that has the given name."""
     for block in region:
-        count = len(block.operations)
-        if count and (last := block.operations[count - 1].operation).name == terminator:
+        if (last := last_of(block)) is not None and last.name == terminator:
             return [operand.type for operand in last.operands]
     return []
 

@@ -20,6 +20,9 @@ _CPU_SECONDS = 10
 # A child that neither finishes nor computes is waiting for a thread that the fork left behind.
 _IDLE_SECONDS = 0.5
 
+# Python warns of forks in threaded programs, but the child takes none of Python's locks.
+warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning, r"opbuild\._rehearsal")
+
 
 def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_SECONDS) -> None:
     """Raise if the action would kill or hang the process. Any other outcome is left for the real run to report."""
@@ -28,10 +31,7 @@ def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_S
     reader = writer = -1
     try:
         reader, writer = os.pipe()
-        with warnings.catch_warnings():
-            # Python warns of forks in threaded programs; the child takes none of Python's locks.
-            warnings.simplefilter("ignore")
-            child = os.fork()
+        child = os.fork()
         if child == 0:
             _perform(action, writer, seconds)
         os.close(writer)

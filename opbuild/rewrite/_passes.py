@@ -16,7 +16,7 @@ from types import ModuleType
 from typing import NamedTuple, cast
 
 from opbuild import _emit, _host, _parsing, _rehearsal
-from opbuild._diagnostics import REJECTIONS, explain
+from opbuild._diagnostics import REJECTIONS
 from opbuild._errors import BuildError, describe
 from opbuild._host import ir
 
@@ -42,7 +42,7 @@ def step(flag: str, text: str) -> Step:
 
 def split(data: bytes) -> list[bytes]:
     """The parts between separators, each after as many blank lines as keep its line numbers."""
-    if data.startswith(b"ML\xefR"):
+    if data.startswith(_parsing.BYTECODE):
         return [data]
     parts, lines = [], 0
     for part in _SEPARATOR.split(data):
@@ -59,7 +59,7 @@ def run(steps: Sequence[Step], data: bytes, name: str, allow_unregistered: bool)
         with context, ir.Location.unknown():
             module = _parsing.parse_module(data, name, context)
             for each in steps:
-                module = _run_step(each, module, "<stdin>" if name == "-" else name)
+                module = _run_step(each, module, name)
             return _emit.serialize(module)
     except BuildError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -75,9 +75,7 @@ def _run_step(step: Step, module: ir.Module, name: str) -> ir.Module:
         _rehearsal.rehearse(module.operation.verify, "verifying it", seconds=3600)
         module.operation.verify()
     except REJECTIONS as error:
-        # The parser calls every input `-`.
-        reason = re.sub(r"(?m)^(note: )?-:", lambda found: f"{found[1] or ''}{name}:", explain(error, located=True))
-        raise BuildError(f"{step.label} {outcome}: {reason}") from None
+        raise BuildError(f"{step.label} {outcome}: {_parsing.explain_in(error, name)}") from None
     except BuildError as error:
         raise BuildError(f"{step.label} {outcome}: {error}") from None
     return module

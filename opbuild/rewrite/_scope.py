@@ -8,6 +8,7 @@ from opbuild import _host, _spec
 from opbuild._errors import Mismatch
 from opbuild._host import ir
 from opbuild._lifetime import is_erased
+from opbuild._regions import last_of
 
 # How many values or ops to look through before asking a question whose cost grows with the block.
 _NEARBY = 32
@@ -76,6 +77,6 @@ def _dominates(first: ir.Block, second: ir.Block) -> bool:
             return False
         if block not in seen:
             seen.add(block)
-            if count := len(block.operations):
-                pending += block.operations[count - 1].operation.successors
+            if (last := last_of(block)) is not None:
+                pending += last.successors
     return True

@@ -8,6 +8,7 @@ from typing import TypeVar, cast
 from opbuild._draft import Draft
 from opbuild._errors import BuildError, DuplicateFieldError, shorten
 from opbuild._host import ir
+from opbuild._regions import last_of as last_of
 from opbuild._values import Operand
 
 Carried = TypeVar("Carried", bound=tuple[ir.Value, ...])
@@ -30,12 +31,6 @@ def result_types(operation: ir.Operation) -> list[ir.Type]:
 def as_yielded(yielded: list[ir.Type]) -> list[ir.Type]:
     """The `results_from_body` rule of an op that returns just what its body yields."""
     return yielded
-
-
-def last_of(block: ir.Block) -> ir.Operation | None:
-    operations = block.operations
-    count = len(operations)
-    return operations[count - 1].operation if count else None
 
 
 def check_region(

@@ -12,6 +12,7 @@ from opbuild._host import ir
 from opbuild._rules import audited, checks, completes, result_types, results_from_body
 from opbuild._sizes import DYNAMIC
 from opbuild.rules._layouts import check_computable
+from opbuild.rules.bodies import as_yielded
 
 _Dimension: TypeAlias = tuple[int, bool]
 """A size, and whether it is scalable."""
@@ -168,9 +169,7 @@ def _sliced(draft: Draft) -> list[ir.Type]:
     return [_vector(draft, "sizes", sliced + dimensions[len(sliced) :], _element(draft, "source"))]
 
 
-@results_from_body("vector.mask")
-def _what_is_yielded(yielded: list[ir.Type]) -> list[ir.Type]:
-    return yielded
+results_from_body("vector.mask")(as_yielded)
 
 
 audited(
