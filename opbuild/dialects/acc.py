@@ -5079,7 +5079,7 @@ class LoopOperationBuilder(_rt.Builder, _t.Generic[_Results, _Lowerbound, _Upper
         """Optional attribute: i1 dense array attribute."""
         return self._set("inclusive_upperbound", inclusive_upperbound)
 
-    def collapse(self, collapse: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def collapse(self, collapse: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("collapse", collapse)
 
@@ -5314,7 +5314,7 @@ def loop(
     *,
     region: _rt.Body,
     inclusive_upperbound: _t.Sequence[_b.bool] | _rt.ArrayLike | _ir.Attribute | None = None,
-    collapse: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    collapse: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     collapse_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None = None,
     gang_operands_arg_type: _t.Sequence[GangArgType | _ir.Attribute] | _ir.Attribute | None = None,
     gang_operands_segments: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
@@ -6701,7 +6701,7 @@ class RoutineOperationBuilder(_rt.Builder, _t.Generic[_SymName, _FuncName], spec
         """Optional attribute: device type array attribute."""
         return self._set("gang", gang)
 
-    def gang_dim(self, gang_dim: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def gang_dim(self, gang_dim: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("gang_dim", gang_dim)
 
@@ -6801,7 +6801,7 @@ def routine(
     nohost: _b.bool | _ir.Attribute | None = None,
     implicit: _b.bool | _ir.Attribute | None = None,
     gang: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None = None,
-    gang_dim: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    gang_dim: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     gang_dim_device_type: _t.Sequence[DeviceType | _ir.Attribute] | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,

@@ -924,7 +924,7 @@ class AffineParallelOperationBuilder(_rt.Builder, _t.Generic[_Results, _MapOpera
         """Required attribute: 32-bit signless integer elements attribute."""
         return self._set("upper_bounds_groups", upper_bounds_groups)
 
-    def steps(self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Unset], steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Set]:
+    def steps(self: AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Unset], steps: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> AffineParallelOperationBuilder[_Results, _MapOperands, _Region, _Reductions, _LowerBoundsMap, _LowerBoundsGroups, _UpperBoundsMap, _UpperBoundsGroups, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("steps", steps)
 
@@ -974,7 +974,7 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("lower_bounds_map")
 
     @_b.property
-    def lower_bounds_groups(self) -> _ir.Attribute:
+    def lower_bounds_groups(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("lower_bounds_groups")
 
     @_b.property
@@ -982,7 +982,7 @@ class AffineParallelOperation(_rt.View, spec=_op_parallel):
         return self._get("upper_bounds_map")
 
     @_b.property
-    def upper_bounds_groups(self) -> _ir.Attribute:
+    def upper_bounds_groups(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("upper_bounds_groups")
 
     @_b.property
@@ -1000,7 +1000,7 @@ def parallel(
     map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     lower_bounds_map: _rt.AffineMapLike,
     upper_bounds_map: _rt.AffineMapLike,
-    steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    steps: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     body: _rt.Body,
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
     lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
@@ -1015,7 +1015,7 @@ def parallel(
     map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     lower_bounds_map: _rt.AffineMapLike,
     upper_bounds_map: _rt.AffineMapLike,
-    steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    steps: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     *,
     region: _rt.Body,
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
@@ -1029,7 +1029,7 @@ def parallel(
     map_operands: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     lower_bounds_map: _rt.AffineMapLike,
     upper_bounds_map: _rt.AffineMapLike,
-    steps: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    steps: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     body: _rt.Body | None = None,
     reductions: _t.Sequence[AtomicRMWKind | _ir.Attribute] | _ir.Attribute | None = None,
     lower_bounds_groups: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,

@@ -1077,7 +1077,7 @@ class ConstantOperation(_rt.ValueView, spec=_op_constant):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Attribute:
+    def value(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("value")
 
 

@@ -394,7 +394,7 @@ class SwitchOperation(_rt.View, spec=_op_switch):
         return self._get("case_destinations")
 
     @_b.property
-    def case_values(self) -> _ir.Attribute | None:
+    def case_values(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("case_values")
 
 

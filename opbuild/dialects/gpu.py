@@ -620,7 +620,7 @@ def alloc(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value[_rt.MemRefKind], _ir.Value | None]:
     """Build `gpu.alloc`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpualloc-gpuallocop
@@ -1339,7 +1339,7 @@ def create_2to4_spmat(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_2to4_spmat`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_2to4_spmat-gpucreate2to4spmatop
@@ -1500,7 +1500,7 @@ def create_bsr(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_bsr`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_bsr-gpucreatebsrop
@@ -1641,7 +1641,7 @@ def create_coo(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_coo`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_coo-gpucreatecooop
@@ -1772,7 +1772,7 @@ def create_coo_aos(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_coo_aos`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_coo_aos-gpucreatecooaosop
@@ -1913,7 +1913,7 @@ def create_csc(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_csc`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_csc-gpucreatecscop
@@ -2054,7 +2054,7 @@ def create_csr(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_csr`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_csr-gpucreatecsrop
@@ -2156,7 +2156,7 @@ def create_dn_tensor(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.create_dn_tensor`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpucreate_dn_tensor-gpucreatedntensorop
@@ -2487,7 +2487,7 @@ def dynamic_shared_memory(
 _op_func = _rt.Spec(
     "gpu.func",
     _rt.RegionField("body", terminator="gpu.return"),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("workgroup_attrib_attrs", ("array", ("dictionary",)), "optional"),
@@ -2573,7 +2573,7 @@ class GPUFuncOperation(_rt.View, spec=_op_func):
         return self._get("body")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -4251,7 +4251,7 @@ def sddmm_buffer_size(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
     """Build `gpu.sddmm_buffer_size`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpusddmm_buffer_size-gpusddmmbuffersizeop
@@ -4768,7 +4768,7 @@ def spgemm_create_descr(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value, _ir.Value | None]:
     """Build `gpu.spgemm_create_descr`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_create_descr-gpuspgemmcreatedescrop
@@ -5035,7 +5035,7 @@ def spgemm_work_estimation_or_compute(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
     """Build `gpu.spgemm_work_estimation_or_compute`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspgemm_work_estimation_or_compute-gpuspgemmworkestimationorcomputeop
@@ -5146,7 +5146,7 @@ def spmat_get_size(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value[_rt.IndexKind], _ir.Value[_rt.IndexKind], _ir.Value | None]:
     """Build `gpu.spmat_get_size`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmat_get_size-gpuspmatgetsizeop
@@ -5702,7 +5702,7 @@ def spmv_buffer_size(
     async_token: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value[_rt.IndexKind], _ir.Value | None]:
     """Build `gpu.spmv_buffer_size`.
 
     https://mlir.llvm.org/docs/Dialects/GPU/#gpuspmv_buffer_size-gpuspmvbuffersizeop

@@ -2141,11 +2141,11 @@ class Conv1DNcwFcwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_1d_ncw_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -2281,11 +2281,11 @@ class Conv1DNwcWcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_1d_nwc_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -2537,11 +2537,11 @@ class Conv2DNchwFchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -2678,11 +2678,11 @@ class Conv2DNchwFchwQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -2818,11 +2818,11 @@ class Conv2DNgchwFgchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -2958,11 +2958,11 @@ class Conv2DNgchwGfchwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3098,11 +3098,11 @@ class Conv2DNgchwGfchwQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3238,11 +3238,11 @@ class Conv2DNhwcFhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nh
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3378,11 +3378,11 @@ class Conv2DNhwcFhwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3518,11 +3518,11 @@ class Conv2DNhwcHwcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_nh
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3658,11 +3658,11 @@ class Conv2DNhwcHwcfQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3799,11 +3799,11 @@ class Conv2DNhwgcGfhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -3940,11 +3940,11 @@ class Conv2DNhwgcGfhwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_2d
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -4196,11 +4196,11 @@ class Conv3DNcdhwFcdhwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -4336,11 +4336,11 @@ class Conv3DNdhwcDhwcfOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -4476,11 +4476,11 @@ class Conv3DNdhwcDhwcfQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_conv_3d
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -4744,11 +4744,11 @@ class DepthwiseConv1DNcwCwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dept
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -4884,11 +4884,11 @@ class DepthwiseConv1DNwcWcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dept
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5024,11 +5024,11 @@ class DepthwiseConv1DNwcWcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op_dep
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5164,11 +5164,11 @@ class DepthwiseConv2DNchwChwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_de
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5304,11 +5304,11 @@ class DepthwiseConv2DNhwcHwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_de
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5444,11 +5444,11 @@ class DepthwiseConv2DNhwcHwcQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_d
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5584,11 +5584,11 @@ class DepthwiseConv2DNhwcHwcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op_d
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5724,11 +5724,11 @@ class DepthwiseConv2DNhwcHwcmQOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -5864,11 +5864,11 @@ class DepthwiseConv3DNcdhwCdhwOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -6004,11 +6004,11 @@ class DepthwiseConv3DNdhwcDhwcOperation(_rt.ValueView[_rt.TensorKind], spec=_op_
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -6144,11 +6144,11 @@ class DepthwiseConv3DNdhwcDhwcmOperation(_rt.ValueView[_rt.TensorKind], spec=_op
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -9358,11 +9358,11 @@ class PoolingNchwMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -9498,11 +9498,11 @@ class PoolingNchwSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -9638,11 +9638,11 @@ class PoolingNcwMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_ncw
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -9778,11 +9778,11 @@ class PoolingNcwSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_ncw
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -9918,11 +9918,11 @@ class PoolingNdhwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10058,11 +10058,11 @@ class PoolingNdhwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10198,11 +10198,11 @@ class PoolingNdhwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_n
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10338,11 +10338,11 @@ class PoolingNhwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10478,11 +10478,11 @@ class PoolingNhwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_po
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10618,11 +10618,11 @@ class PoolingNhwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10758,11 +10758,11 @@ class PoolingNhwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_po
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -10898,11 +10898,11 @@ class PoolingNhwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nh
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -11038,11 +11038,11 @@ class PoolingNwcMaxOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -11178,11 +11178,11 @@ class PoolingNwcMaxUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_poo
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -11318,11 +11318,11 @@ class PoolingNwcMinOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -11458,11 +11458,11 @@ class PoolingNwcMinUnsignedOperation(_rt.ValueView[_rt.TensorKind], spec=_op_poo
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 
@@ -11598,11 +11598,11 @@ class PoolingNwcSumOperation(_rt.ValueView[_rt.TensorKind], spec=_op_pooling_nwc
         return self._get("region")
 
     @_b.property
-    def strides(self) -> _ir.Attribute | None:
+    def strides(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("strides")
 
     @_b.property
-    def dilations(self) -> _ir.Attribute | None:
+    def dilations(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("dilations")
 
 

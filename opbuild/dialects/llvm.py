@@ -24925,7 +24925,7 @@ class GlobalCtorsOperationBuilder(_rt.Builder, _t.Generic[_Ctors, _Priorities, _
         """Required attribute: flat symbol ref array attribute."""
         return self._set("ctors", ctors)
 
-    def priorities(self: GlobalCtorsOperationBuilder[_Ctors, _rt.Unset, _Data], priorities: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> GlobalCtorsOperationBuilder[_Ctors, _rt.Set, _Data]:
+    def priorities(self: GlobalCtorsOperationBuilder[_Ctors, _rt.Unset, _Data], priorities: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> GlobalCtorsOperationBuilder[_Ctors, _rt.Set, _Data]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("priorities", priorities)
 
@@ -24969,7 +24969,7 @@ class GlobalCtorsOperation(_rt.View, spec=_op_mlir_global_ctors):
 
 def mlir_global_ctors(
     ctors: _rt.ListOf[_b.str | _ir.Attribute] | _ir.Attribute,
-    priorities: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    priorities: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     data: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
@@ -25008,7 +25008,7 @@ class GlobalDtorsOperationBuilder(_rt.Builder, _t.Generic[_Dtors, _Priorities, _
         """Required attribute: flat symbol ref array attribute."""
         return self._set("dtors", dtors)
 
-    def priorities(self: GlobalDtorsOperationBuilder[_Dtors, _rt.Unset, _Data], priorities: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> GlobalDtorsOperationBuilder[_Dtors, _rt.Set, _Data]:
+    def priorities(self: GlobalDtorsOperationBuilder[_Dtors, _rt.Unset, _Data], priorities: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> GlobalDtorsOperationBuilder[_Dtors, _rt.Set, _Data]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("priorities", priorities)
 
@@ -25052,7 +25052,7 @@ class GlobalDtorsOperation(_rt.View, spec=_op_mlir_global_dtors):
 
 def mlir_global_dtors(
     dtors: _rt.ListOf[_b.str | _ir.Attribute] | _ir.Attribute,
-    priorities: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    priorities: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     data: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
@@ -26864,7 +26864,7 @@ class SwitchOperation(_rt.View, spec=_op_switch):
         return self._get("case_destinations")
 
     @_b.property
-    def case_values(self) -> _ir.Attribute | None:
+    def case_values(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("case_values")
 
     @_b.property

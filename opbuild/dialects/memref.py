@@ -831,7 +831,7 @@ class CollapseShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Reas
         """Required operand: strided memref of any type values."""
         return self._set("src", src)
 
-    def reassociation(self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset], reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set]:
+    def reassociation(self: CollapseShapeOperationBuilder[_Result, _Src, _rt.Unset], reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> CollapseShapeOperationBuilder[_Result, _Src, _rt.Set]:
         """Required attribute: Array of 64-bit integer array attributes."""
         return self._set("reassociation", reassociation)
 
@@ -871,7 +871,7 @@ class CollapseShapeOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_collapse_sh
 
 def collapse_shape(
     src: _rt.Operand[_rt.MemRefKind],
-    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
@@ -1337,7 +1337,7 @@ class ExpandShapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Src, _Output
         """Required operand: a list, each index."""
         return self._set("output_shape", output_shape)
 
-    def reassociation(self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape], reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape]:
+    def reassociation(self: ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Unset, _StaticOutputShape], reassociation: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ExpandShapeOperationBuilder[_Result, _Src, _OutputShape, _rt.Set, _StaticOutputShape]:
         """Required attribute: Array of 64-bit integer array attributes."""
         return self._set("reassociation", reassociation)
 
@@ -1397,7 +1397,7 @@ class ExpandShapeOperation(_rt.ValueView[_rt.MemRefKind], spec=_op_expand_shape)
 
 def expand_shape(
     src: _rt.Operand[_rt.MemRefKind],
-    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute,
+    groups: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     shape: _t.Sequence[_rt.Size],
     result: _ir.Type | None = None,
     *,

@@ -69,7 +69,7 @@ _op_func = _rt.Spec(
     "ml_program.func",
     _rt.RegionField("body", terminator="ml_program.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
@@ -143,7 +143,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -795,7 +795,7 @@ _op_subgraph = _rt.Spec(
     "ml_program.subgraph",
     _rt.RegionField("body", terminator="ml_program.output"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
@@ -869,7 +869,7 @@ class SubgraphOperation(_rt.View, spec=_op_subgraph):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property

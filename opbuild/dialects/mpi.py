@@ -435,7 +435,7 @@ def comm_rank(
     retval: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value | None, _ir.Value[_rt.IntegerKind]]:
     """Build `mpi.comm_rank`.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_rank-mpicommrankop
@@ -518,7 +518,7 @@ def comm_size(
     retval: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value | None, _ir.Value[_rt.IntegerKind]]:
     """Build `mpi.comm_size`.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_size-mpicommsizeop
@@ -621,7 +621,7 @@ def comm_split(
     retval: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value | None, _ir.Value]:
     """Build `mpi.comm_split`.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpicomm_split-mpicommsplitop
@@ -993,7 +993,7 @@ def irecv(
     retval: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value | None, _ir.Value]:
     """Build `mpi.irecv`.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiirecv-mpiirecvop
@@ -1105,7 +1105,7 @@ def isend(
     retval: _ir.Type | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
-) -> _b.tuple[_ir.Value, ...]:
+) -> _b.tuple[_ir.Value | None, _ir.Value]:
     """Build `mpi.isend`.
 
     https://mlir.llvm.org/docs/Dialects/MPI/#mpiisend-mpiisendop

@@ -126,13 +126,13 @@ _Ticks = _te.TypeVar("_Ticks", covariant=True, default=_rt.Unset[_t.Literal["tic
 _Token = _te.TypeVar("_Token", covariant=True, default=_rt.Unset[_t.Literal["token"]])
 _Transpose = _te.TypeVar("_Transpose", covariant=True, default=_rt.Unset[_t.Literal["transpose"]])
 _Txcount = _te.TypeVar("_Txcount", covariant=True, default=_rt.Unset[_t.Literal["txcount"]])
-_is_a_type_that_the_op_accepts = _rt.Constraint("a type that the op accepts", ("type", "!nvgpu.mbarrier.token"), "!nvgpu.mbarrier.token")
-_is_a_type_that_the_op_accepts_2 = _rt.Constraint("a type that the op accepts", ("dialect", "nvgpu.warpgroup.accumulator"))
 _is_device_async_token_type = _rt.Constraint("device async token type", ("type", "!nvgpu.device.async.token"), "!nvgpu.device.async.token")
 _is_fixed_length_vector_of_16_bit = _rt.Constraint("fixed-length vector of 16-bit signless integer values of length 2", ("and", ("is", "vector"), ("not", ("scalable",)), ("element", ("type", "i16")), ("size", 2)))
 _is_index = _rt.Constraint("index", ("type", "index"), "index")
 _is_mbarrier_barrier_type = _rt.Constraint("mbarrier barrier type", ("dialect", "nvgpu.mbarrier.group"))
 _is_memref_of_any_type_values = _rt.Constraint("memref of any type values", ("and", ("is", "memref"), ("ranked",)))
+_is_nvgpu_mbarrier_token = _rt.Constraint("!nvgpu.mbarrier.token", ("type", "!nvgpu.mbarrier.token"), "!nvgpu.mbarrier.token")
+_is_nvgpu_warpgroup_accumulator = _rt.Constraint("!nvgpu.warpgroup.accumulator", ("dialect", "nvgpu.warpgroup.accumulator"))
 _is_tensormap_descriptor = _rt.Constraint("TensorMap descriptor", ("dialect", "nvgpu.tensormap.descriptor"))
 _is_type_16_bit_signless_integer = _rt.Constraint("16-bit signless integer", ("type", "i16"), "i16")
 _is_type_1_bit_signless_integer = _rt.Constraint("1-bit signless integer", ("type", "i1"), "i1")
@@ -534,7 +534,7 @@ def ldmatrix(
 
 _op_mbarrier_arrive = _rt.Spec(
     "nvgpu.mbarrier.arrive",
-    _rt.ResultField("token", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("token", _is_nvgpu_mbarrier_token, required=False),
     _rt.OperandField("barriers", _is_mbarrier_barrier_type),
     _rt.OperandField("mbar_id", _is_index),
     traits="infers",
@@ -555,7 +555,7 @@ class MBarrierArriveOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _MbarId]
         def __init__(self: MBarrierArriveOperationBuilder) -> None: ...
 
     def token(self, token: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def barriers(self: MBarrierArriveOperationBuilder[_rt.Unset, _MbarId], barriers: _rt.Operand[_rt.OtherKind]) -> MBarrierArriveOperationBuilder[_rt.Set, _MbarId]:
@@ -708,7 +708,7 @@ def mbarrier_arrive_expect_tx(
 
 _op_mbarrier_arrive_nocomplete = _rt.Spec(
     "nvgpu.mbarrier.arrive.nocomplete",
-    _rt.ResultField("token", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("token", _is_nvgpu_mbarrier_token, required=False),
     _rt.OperandField("barriers", _is_mbarrier_barrier_type),
     _rt.OperandField("mbar_id", _is_index),
     _rt.OperandField("count", _is_index),
@@ -730,7 +730,7 @@ class MBarrierArriveNoCompleteOperationBuilder(_rt.Builder, _t.Generic[_Barriers
         def __init__(self: MBarrierArriveNoCompleteOperationBuilder) -> None: ...
 
     def token(self, token: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def barriers(self: MBarrierArriveNoCompleteOperationBuilder[_rt.Unset, _MbarId, _Count], barriers: _rt.Operand[_rt.OtherKind]) -> MBarrierArriveNoCompleteOperationBuilder[_rt.Set, _MbarId, _Count]:
@@ -1037,7 +1037,7 @@ _op_mbarrier_test_wait = _rt.Spec(
     "nvgpu.mbarrier.test.wait",
     _rt.ResultField("wait_complete", _is_type_1_bit_signless_integer, required=False),
     _rt.OperandField("barriers", _is_mbarrier_barrier_type),
-    _rt.OperandField("token", _is_a_type_that_the_op_accepts),
+    _rt.OperandField("token", _is_nvgpu_mbarrier_token),
     _rt.OperandField("mbar_id", _is_index),
     traits="infers",
     differs_on=(19,),
@@ -1065,7 +1065,7 @@ class MBarrierTestWaitOperationBuilder(_rt.Builder, _t.Generic[_Barriers, _Token
         return self._set("barriers", barriers)
 
     def token(self: MBarrierTestWaitOperationBuilder[_Barriers, _rt.Unset, _MbarId], token: _rt.Operand[_rt.OtherKind]) -> MBarrierTestWaitOperationBuilder[_Barriers, _rt.Set, _MbarId]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !nvgpu.mbarrier.token."""
         return self._set("token", token)
 
     def mbar_id(self: MBarrierTestWaitOperationBuilder[_Barriers, _Token, _rt.Unset], mbar_id: _rt.Operand[_rt.IndexKind]) -> MBarrierTestWaitOperationBuilder[_Barriers, _Token, _rt.Set]:
@@ -1263,7 +1263,7 @@ class MmaSparseSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _Mat
         """Required operand: fixed-length vector of 16-bit signless integer values of length 2."""
         return self._set("sparse_metadata", sparse_metadata)
 
-    def mma_shape(self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Unset], mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Set]:
+    def mma_shape(self: MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Unset], mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> MmaSparseSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _SparseMetadata, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("mma_shape", mma_shape)
 
@@ -1334,7 +1334,7 @@ def mma_sp_sync(
     matrix_b: _rt.Operand[_rt.VectorKind],
     matrix_c: _rt.Operand[_rt.VectorKind],
     sparse_metadata: _rt.Operand[_rt.VectorKind],
-    mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     res: _ir.Type,
     *,
     sparsity_selector: _b.int | _ir.Attribute | None = None,
@@ -1389,7 +1389,7 @@ class MmaSyncOperationBuilder(_rt.Builder, _t.Generic[_Res, _MatrixA, _MatrixB, 
         """Required operand: vector of any type values."""
         return self._set("matrix_c", matrix_c)
 
-    def mma_shape(self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset], mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set]:
+    def mma_shape(self: MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Unset], mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> MmaSyncOperationBuilder[_Res, _MatrixA, _MatrixB, _MatrixC, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("mma_shape", mma_shape)
 
@@ -1447,7 +1447,7 @@ def mma_sync(
     matrix_a: _rt.Operand[_rt.VectorKind],
     matrix_b: _rt.Operand[_rt.VectorKind],
     matrix_c: _rt.Operand[_rt.VectorKind],
-    mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    mma_shape: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     res: _ir.Type,
     *,
     tf32_enabled: _b.bool | _ir.Attribute | None = None,
@@ -2068,10 +2068,10 @@ def warpgroup_generate_descriptor(
 
 _op_warpgroup_mma = _rt.Spec(
     "nvgpu.warpgroup.mma",
-    _rt.ResultField("matrix_d", _is_a_type_that_the_op_accepts_2),
+    _rt.ResultField("matrix_d", _is_nvgpu_warpgroup_accumulator),
     _rt.OperandField("descriptor_a", _is_warpgroup_matrix_descriptor_type),
     _rt.OperandField("descriptor_b", _is_warpgroup_matrix_descriptor_type),
-    _rt.OperandField("matrix_c", _is_a_type_that_the_op_accepts_2),
+    _rt.OperandField("matrix_c", _is_nvgpu_warpgroup_accumulator),
     _rt.AttributeField("wait_group", ("int", "i64"), "defaulted", key="waitGroup", differs_on=(19,)),
     _rt.AttributeField("transpose_a", ("unit",), "optional", key="transposeA"),
     _rt.AttributeField("transpose_b", ("unit",), "optional", key="transposeB"),
@@ -2092,7 +2092,7 @@ class WarpgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Descriptor
         def __init__(self: WarpgroupMmaOperationBuilder) -> None: ...
 
     def matrix_d(self: WarpgroupMmaOperationBuilder[_rt.Unset, _DescriptorA, _DescriptorB, _MatrixC], matrix_d: _ir.Type) -> WarpgroupMmaOperationBuilder[_rt.Set, _DescriptorA, _DescriptorB, _MatrixC]:
-        """Required result: a type that the op accepts."""
+        """Required result: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_d", matrix_d)
 
     def descriptor_a(self: WarpgroupMmaOperationBuilder[_MatrixD, _rt.Unset, _DescriptorB, _MatrixC], descriptor_a: _rt.Operand[_rt.OtherKind]) -> WarpgroupMmaOperationBuilder[_MatrixD, _rt.Set, _DescriptorB, _MatrixC]:
@@ -2104,7 +2104,7 @@ class WarpgroupMmaOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _Descriptor
         return self._set("descriptor_b", descriptor_b)
 
     def matrix_c(self: WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _DescriptorB, _rt.Unset], matrix_c: _rt.Operand[_rt.OtherKind]) -> WarpgroupMmaOperationBuilder[_MatrixD, _DescriptorA, _DescriptorB, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_c", matrix_c)
 
     def wait_group(self, wait_group: _b.int | _ir.Attribute | None) -> _t.Self:
@@ -2190,7 +2190,7 @@ def warpgroup_mma(
 
 _op_warpgroup_mma_init_accumulator = _rt.Spec(
     "nvgpu.warpgroup.mma.init.accumulator",
-    _rt.ResultField("matrix_c", _is_a_type_that_the_op_accepts_2),
+    _rt.ResultField("matrix_c", _is_nvgpu_warpgroup_accumulator),
     traits="custom_verifier",
 )
 
@@ -2208,7 +2208,7 @@ class WarpgroupMmaInitAccumulatorOperationBuilder(_rt.Builder, _t.Generic[_Matri
         def __init__(self: WarpgroupMmaInitAccumulatorOperationBuilder) -> None: ...
 
     def matrix_c(self: WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Unset], matrix_c: _ir.Type) -> WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Set]:
-        """Required result: a type that the op accepts."""
+        """Required result: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_c", matrix_c)
 
     def build(self: WarpgroupMmaInitAccumulatorOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> WarpgroupMmaInitAccumulatorOperation:
@@ -2252,7 +2252,7 @@ def warpgroup_mma_init_accumulator(
 
 _op_warpgroup_mma_store = _rt.Spec(
     "nvgpu.warpgroup.mma.store",
-    _rt.OperandField("matrix_d", _is_a_type_that_the_op_accepts_2),
+    _rt.OperandField("matrix_d", _is_nvgpu_warpgroup_accumulator),
     _rt.OperandField("dst_memref", _is_memref_of_any_type_values),
     traits="custom_verifier",
 )
@@ -2271,7 +2271,7 @@ class WarpgroupMmaStoreOperationBuilder(_rt.Builder, _t.Generic[_MatrixD, _DstMe
         def __init__(self: WarpgroupMmaStoreOperationBuilder) -> None: ...
 
     def matrix_d(self: WarpgroupMmaStoreOperationBuilder[_rt.Unset, _DstMemref], matrix_d: _rt.Operand[_rt.OtherKind]) -> WarpgroupMmaStoreOperationBuilder[_rt.Set, _DstMemref]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !nvgpu.warpgroup.accumulator."""
         return self._set("matrix_d", matrix_d)
 
     def dst_memref(self: WarpgroupMmaStoreOperationBuilder[_MatrixD, _rt.Unset], dst_memref: _rt.Operand[_rt.MemRefKind]) -> WarpgroupMmaStoreOperationBuilder[_MatrixD, _rt.Set]:

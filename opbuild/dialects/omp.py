@@ -2261,7 +2261,7 @@ class MapInfoOperationBuilder(_rt.Builder, _t.Generic[_OmpPtr, _VarPtr, _Members
         """Required attribute: variable capture kind."""
         return self._set("map_capture_type", map_capture_type)
 
-    def members_index(self, members_index: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def members_index(self, members_index: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: Array of 64-bit integer array attributes."""
         return self._set("members_index", members_index)
 
@@ -2357,7 +2357,7 @@ def map_info(
     omp_ptr: _ir.Type,
     *,
     var_ptr_ptr: _rt.Operand | None = None,
-    members_index: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute | None = None,
+    members_index: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     mapper_id: _b.str | _ir.Attribute | None = None,
     name: _b.str | _b.bytes | _ir.Attribute | None = None,
     partial_map: _b.bool | _ir.Attribute | None = None,
@@ -3379,7 +3379,7 @@ class SimdOperationBuilder(_rt.Builder, _t.Generic[_AlignedVars, _LinearVars, _L
         """Required region: a function of the block arguments that builds the block's ops, or an `opbuild.Region`."""
         return self._set("region", region)
 
-    def alignments(self, alignments: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def alignments(self, alignments: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 64-bit integer array attribute."""
         return self._set("alignments", alignments)
 
@@ -3531,7 +3531,7 @@ def simd(
     *,
     region: _rt.Body,
     if_expr: _rt.Operand[_rt.IntegerKind] | None = None,
-    alignments: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    alignments: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     linear_var_types: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
     order: ClauseOrderKind | _ir.Attribute | None = None,
     order_mod: OrderModifier | _ir.Attribute | None = None,

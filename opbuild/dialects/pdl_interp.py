@@ -1837,7 +1837,7 @@ _op_func = _rt.Spec(
     "pdl_interp.func",
     _rt.RegionField("body", terminator="pdl_interp.finalize"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     traits="custom_verifier isolated symbol",
@@ -1906,7 +1906,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -3064,7 +3064,7 @@ class SwitchOperandCountOperation(_rt.View, spec=_op_switch_operand_count):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _ir.Attribute:
+    def case_values(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("case_values")
 
 
@@ -3248,7 +3248,7 @@ class SwitchResultCountOperation(_rt.View, spec=_op_switch_result_count):
         return self._get("cases")
 
     @_b.property
-    def case_values(self) -> _ir.Attribute:
+    def case_values(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("case_values")
 
 

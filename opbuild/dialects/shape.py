@@ -168,15 +168,15 @@ _SymName = _te.TypeVar("_SymName", covariant=True, default=_rt.Unset[_t.Literal[
 _Tail = _te.TypeVar("_Tail", covariant=True, default=_rt.Unset[_t.Literal["tail"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Witness = _te.TypeVar("_Witness", covariant=True, default=_rt.Unset[_t.Literal["witness"]])
-_is_a_type_that_the_op_accepts = _rt.Constraint("a type that the op accepts", ("type", "!shape.witness"), "!shape.witness")
-_is_a_type_that_the_op_accepts_2 = _rt.Constraint("a type that the op accepts", ("type", "!shape.size"), "!shape.size")
-_is_a_type_that_the_op_accepts_3 = _rt.Constraint("a type that the op accepts", ("type", "!shape.shape"), "!shape.shape")
-_is_a_type_that_the_op_accepts_4 = _rt.Constraint("a type that the op accepts", ("type", "!shape.value_shape"), "!shape.value_shape")
 _is_any_shape_or_size = _rt.Constraint("any shape or size", ("or", ("type", "!shape.size", "index", "!shape.shape"), ("and", ("is", "tensor"), ("ranked",), ("rank", 1), ("element", ("type", "index")))))
 _is_any_type = _rt.Constraint("any type", ("any",))
 _is_index = _rt.Constraint("index", ("type", "index"), "index")
 _is_shape_or_extent_tensor = _rt.Constraint("shape or extent tensor", ("or", ("type", "!shape.shape"), ("and", ("is", "tensor"), ("ranked",), ("rank", 1), ("element", ("type", "index")))))
 _is_shape_or_size = _rt.Constraint("shape or size", ("type", "!shape.size", "!shape.shape"))
+_is_shape_shape = _rt.Constraint("!shape.shape", ("type", "!shape.shape"), "!shape.shape")
+_is_shape_size = _rt.Constraint("!shape.size", ("type", "!shape.size"), "!shape.size")
+_is_shape_value_shape = _rt.Constraint("!shape.value_shape", ("type", "!shape.value_shape"), "!shape.value_shape")
+_is_shape_witness = _rt.Constraint("!shape.witness", ("type", "!shape.witness"), "!shape.witness")
 _is_shaped_of_any_type_values = _rt.Constraint("shaped of any type values", ("is", "shaped"))
 _is_shaped_of_any_type_values_or = _rt.Constraint("shaped of any type values or", ("or", ("is", "shaped"), ("type", "!shape.value_shape")))
 _is_size_or_index = _rt.Constraint("size or index", ("type", "!shape.size", "index"))
@@ -335,7 +335,7 @@ def any(
 _op_assuming = _rt.Spec(
     "shape.assuming",
     _rt.ResultField("results", _is_any_type, "variadic"),
-    _rt.OperandField("witness", _is_a_type_that_the_op_accepts),
+    _rt.OperandField("witness", _is_shape_witness),
     _rt.RegionField("do_region", terminator="shape.assuming_yield"),
     traits="custom_verifier recursively_pure single_block",
 )
@@ -358,7 +358,7 @@ class AssumingOperationBuilder(_rt.Builder, _t.Generic[_Results, _Witness, _DoRe
         return self._set("results", results)
 
     def witness(self: AssumingOperationBuilder[_Results, _rt.Unset, _DoRegion], witness: _rt.Operand[_rt.OtherKind]) -> AssumingOperationBuilder[_Results, _rt.Set, _DoRegion]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !shape.witness."""
         return self._set("witness", witness)
 
     def do_region(self: AssumingOperationBuilder[_Results, _Witness, _rt.Unset], do_region: _rt.Body) -> AssumingOperationBuilder[_Results, _Witness, _rt.Set]:
@@ -421,8 +421,8 @@ def assuming(
 
 _op_assuming_all = _rt.Spec(
     "shape.assuming_all",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts, "variadic"),
+    _rt.ResultField("result", _is_shape_witness, required=False),
+    _rt.OperandField("inputs", _is_shape_witness, "variadic"),
     traits="custom_verifier infers pure",
 )
 
@@ -440,11 +440,11 @@ class AssumingAllOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_ass
         def __init__(self: AssumingAllOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def inputs(self: AssumingAllOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> AssumingAllOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !shape.witness."""
         return self._set("inputs", inputs)
 
     def build(self: AssumingAllOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssumingAllOperation:
@@ -755,7 +755,7 @@ class ConstShapeOperation(_rt.ValueView, spec=_op_const_shape):
         return self._to_builder()
 
     @_b.property
-    def shape(self) -> _ir.Attribute:
+    def shape(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("shape")
 
 
@@ -775,7 +775,7 @@ def const_shape(
 
 _op_const_size = _rt.Spec(
     "shape.const_size",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_2, required=False),
+    _rt.ResultField("result", _is_shape_size, required=False),
     _rt.AttributeField("value", ("int", "index")),
     traits="constant infers pure",
 )
@@ -794,7 +794,7 @@ class ConstSizeOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_const_
         def __init__(self: ConstSizeOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.size."""
         return self._set("result", result)
 
     def value(self: ConstSizeOperationBuilder[_rt.Unset], value: _b.int | _ir.Attribute) -> ConstSizeOperationBuilder[_rt.Set]:
@@ -843,7 +843,7 @@ def const_size(
 
 _op_const_witness = _rt.Spec(
     "shape.const_witness",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.AttributeField("passing", ("bool",)),
     traits="constant infers pure",
 )
@@ -862,7 +862,7 @@ class ConstWitnessOperationBuilder(_rt.Builder, _t.Generic[_Passing], spec=_op_c
         def __init__(self: ConstWitnessOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def passing(self: ConstWitnessOperationBuilder[_rt.Unset], passing: _b.bool | _ir.Attribute) -> ConstWitnessOperationBuilder[_rt.Set]:
@@ -911,7 +911,7 @@ def const_witness(
 
 _op_cstr_broadcastable = _rt.Spec(
     "shape.cstr_broadcastable",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
     traits="custom_verifier infers",
 )
@@ -930,7 +930,7 @@ class CstrBroadcastableOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_
         def __init__(self: CstrBroadcastableOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def shapes(self: CstrBroadcastableOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> CstrBroadcastableOperationBuilder[_rt.Set]:
@@ -979,7 +979,7 @@ def cstr_broadcastable(
 
 _op_cstr_eq = _rt.Spec(
     "shape.cstr_eq",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("shapes", _is_shape_or_extent_tensor, "variadic"),
     traits="infers",
 )
@@ -998,7 +998,7 @@ class CstrEqOperationBuilder(_rt.Builder, _t.Generic[_Shapes], spec=_op_cstr_eq)
         def __init__(self: CstrEqOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def shapes(self: CstrEqOperationBuilder[_rt.Unset], shapes: _t.Sequence[_rt.Operand[_rt.TensorKind]]) -> CstrEqOperationBuilder[_rt.Set]:
@@ -1047,7 +1047,7 @@ def cstr_eq(
 
 _op_cstr_require = _rt.Spec(
     "shape.cstr_require",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_shape_witness, required=False),
     _rt.OperandField("pred", _is_type_1_bit_signless_integer),
     _rt.AttributeField("msg", ("string",)),
     traits="infers",
@@ -1067,7 +1067,7 @@ class CstrRequireOperationBuilder(_rt.Builder, _t.Generic[_Pred, _Msg], spec=_op
         def __init__(self: CstrRequireOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.witness."""
         return self._set("result", result)
 
     def pred(self: CstrRequireOperationBuilder[_rt.Unset, _Msg], pred: _rt.Operand[_rt.IntegerKind]) -> CstrRequireOperationBuilder[_rt.Set, _Msg]:
@@ -1356,7 +1356,7 @@ def div(
 
 _op_from_extent_tensor = _rt.Spec(
     "shape.from_extent_tensor",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_3, required=False),
+    _rt.ResultField("result", _is_shape_shape, required=False),
     _rt.OperandField("input", _is_type_1d_tensor_of_index_values),
     traits="infers pure",
 )
@@ -1375,7 +1375,7 @@ class FromExtentTensorOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op
         def __init__(self: FromExtentTensorOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.shape."""
         return self._set("result", result)
 
     def input(self: FromExtentTensorOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.TensorKind]) -> FromExtentTensorOperationBuilder[_rt.Set]:
@@ -1424,7 +1424,7 @@ def from_extent_tensor(
 
 _op_from_extents = _rt.Spec(
     "shape.from_extents",
-    _rt.ResultField("shape", _is_a_type_that_the_op_accepts_3, required=False),
+    _rt.ResultField("shape", _is_shape_shape, required=False),
     _rt.OperandField("extents", _is_size_or_index, "variadic"),
     traits="infers pure",
 )
@@ -1443,7 +1443,7 @@ class FromExtentsOperationBuilder(_rt.Builder, _t.Generic[_Extents], spec=_op_fr
         def __init__(self: FromExtentsOperationBuilder) -> None: ...
 
     def shape(self, shape: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.shape."""
         return self._set("shape", shape)
 
     def extents(self: FromExtentsOperationBuilder[_rt.Unset], extents: _t.Sequence[_rt.Operand[_rt.IndexKind]]) -> FromExtentsOperationBuilder[_rt.Set]:
@@ -1498,7 +1498,7 @@ _op_func = _rt.Spec(
     "shape.func",
     _rt.RegionField("body", terminator="shape.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
@@ -1572,7 +1572,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -1782,7 +1782,7 @@ def get_extent(
 
 _op_index_to_size = _rt.Spec(
     "shape.index_to_size",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_2, required=False),
+    _rt.ResultField("result", _is_shape_size, required=False),
     _rt.OperandField("arg", _is_index),
     traits="infers pure",
 )
@@ -1801,7 +1801,7 @@ class IndexToSizeOperationBuilder(_rt.Builder, _t.Generic[_Arg], spec=_op_index_
         def __init__(self: IndexToSizeOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.size."""
         return self._set("result", result)
 
     def arg(self: IndexToSizeOperationBuilder[_rt.Unset], arg: _rt.Operand[_rt.IndexKind]) -> IndexToSizeOperationBuilder[_rt.Set]:
@@ -2967,7 +2967,7 @@ def value_as_shape(
 _op_value_of = _rt.Spec(
     "shape.value_of",
     _rt.ResultField("result", _is_shaped_of_any_type_values),
-    _rt.OperandField("arg", _is_a_type_that_the_op_accepts_4),
+    _rt.OperandField("arg", _is_shape_value_shape),
     traits="pure",
 )
 
@@ -2989,7 +2989,7 @@ class ValueOfOperationBuilder(_rt.Builder, _t.Generic[_Result, _Arg], spec=_op_v
         return self._set("result", result)
 
     def arg(self: ValueOfOperationBuilder[_Result, _rt.Unset], arg: _rt.Operand[_rt.OtherKind]) -> ValueOfOperationBuilder[_Result, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !shape.value_shape."""
         return self._set("arg", arg)
 
     def build(self: ValueOfOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ValueOfOperation:
@@ -3034,7 +3034,7 @@ def value_of(
 
 _op_with_shape = _rt.Spec(
     "shape.with_shape",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
+    _rt.ResultField("result", _is_shape_value_shape, required=False),
     _rt.OperandField("operand", _is_shaped_of_any_type_values_or),
     _rt.OperandField("shape", _is_shape_or_extent_tensor),
     traits="infers pure",
@@ -3054,7 +3054,7 @@ class WithOperationBuilder(_rt.Builder, _t.Generic[_Operand, _Shape], spec=_op_w
         def __init__(self: WithOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !shape.value_shape."""
         return self._set("result", result)
 
     def operand(self: WithOperationBuilder[_rt.Unset, _Shape], operand: _rt.Operand[_rt.TensorKind | _rt.MemRefKind | _rt.VectorKind]) -> WithOperationBuilder[_rt.Set, _Shape]:

@@ -208,15 +208,15 @@ _UnknownRegion = _te.TypeVar("_UnknownRegion", covariant=True, default=_rt.Unset
 _UnsatRegion = _te.TypeVar("_UnsatRegion", covariant=True, default=_rt.Unset[_t.Literal["unsat_region"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
-_is_a_type_that_the_op_accepts = _rt.Constraint("a type that the op accepts", ("type", "!smt.bool"), "!smt.bool")
-_is_a_type_that_the_op_accepts_2 = _rt.Constraint("a type that the op accepts", ("dialect", "smt.func"))
-_is_a_type_that_the_op_accepts_3 = _rt.Constraint("a type that the op accepts", ("dialect", "smt.array"))
-_is_a_type_that_the_op_accepts_4 = _rt.Constraint("a type that the op accepts", ("dialect", "smt.bv"))
-_is_a_type_that_the_op_accepts_5 = _rt.Constraint("a type that the op accepts", ("type", "!smt.int"), "!smt.int")
 _is_any_non_function_smt_value_type = _rt.Constraint("any non-function SMT value type", ("unknown",))
 _is_any_non_smt_type = _rt.Constraint("any non-smt type", ("unknown",))
 _is_any_smt_value_type = _rt.Constraint("any SMT value type", ("unknown",))
 _is_any_type = _rt.Constraint("any type", ("any",))
+_is_smt_array = _rt.Constraint("!smt.array", ("dialect", "smt.array"))
+_is_smt_bool = _rt.Constraint("!smt.bool", ("type", "!smt.bool"), "!smt.bool")
+_is_smt_bv = _rt.Constraint("!smt.bv", ("dialect", "smt.bv"))
+_is_smt_func = _rt.Constraint("!smt.func", ("dialect", "smt.func"))
+_is_smt_int = _rt.Constraint("!smt.int", ("type", "!smt.int"), "!smt.int")
 
 
 class BVCmpPredicate(_rt.Enum):
@@ -243,8 +243,8 @@ class IntPredicate(_rt.Enum):
 
 _op_and_ = _rt.Spec(
     "smt.and",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts, "variadic"),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("inputs", _is_smt_bool, "variadic"),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -263,11 +263,11 @@ class AndOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_and_):
         def __init__(self: AndOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(self: AndOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> AndOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
 
     def build(self: AndOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AndOperation:
@@ -313,7 +313,7 @@ def and_(
 _op_apply_func = _rt.Spec(
     "smt.apply_func",
     _rt.ResultField("result", _is_any_non_function_smt_value_type, required=False),
-    _rt.OperandField("func", _is_a_type_that_the_op_accepts_2),
+    _rt.OperandField("func", _is_smt_func),
     _rt.OperandField("args", _is_any_non_function_smt_value_type, "variadic"),
     traits="custom_verifier infers pure",
     differs_on=(19,),
@@ -337,7 +337,7 @@ class ApplyFuncOperationBuilder(_rt.Builder, _t.Generic[_Func, _Args], spec=_op_
         return self._set("result", result)
 
     def func(self: ApplyFuncOperationBuilder[_rt.Unset, _Args], func: _rt.Operand[_rt.OtherKind]) -> ApplyFuncOperationBuilder[_rt.Set, _Args]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.func."""
         return self._set("func", func)
 
     def args(self: ApplyFuncOperationBuilder[_Func, _rt.Unset], args: _t.Sequence[_rt.Operand]) -> ApplyFuncOperationBuilder[_Func, _rt.Set]:
@@ -391,7 +391,7 @@ def apply_func(
 
 _op_array_broadcast = _rt.Spec(
     "smt.array.broadcast",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_3),
+    _rt.ResultField("result", _is_smt_array),
     _rt.OperandField("value", _is_any_smt_value_type),
     traits="custom_verifier pure",
     differs_on=(19,),
@@ -411,7 +411,7 @@ class ArrayBroadcastOperationBuilder(_rt.Builder, _t.Generic[_Result, _Value], s
         def __init__(self: ArrayBroadcastOperationBuilder) -> None: ...
 
     def result(self: ArrayBroadcastOperationBuilder[_rt.Unset, _Value], result: _ir.Type) -> ArrayBroadcastOperationBuilder[_rt.Set, _Value]:
-        """Required result: a type that the op accepts."""
+        """Required result: !smt.array."""
         return self._set("result", result)
 
     def value(self: ArrayBroadcastOperationBuilder[_Result, _rt.Unset], value: _rt.Operand) -> ArrayBroadcastOperationBuilder[_Result, _rt.Set]:
@@ -461,7 +461,7 @@ def array_broadcast(
 _op_array_select = _rt.Spec(
     "smt.array.select",
     _rt.ResultField("result", _is_any_smt_value_type, required=False),
-    _rt.OperandField("array", _is_a_type_that_the_op_accepts_3),
+    _rt.OperandField("array", _is_smt_array),
     _rt.OperandField("index", _is_any_smt_value_type),
     traits="custom_verifier infers pure",
     differs_on=(19,),
@@ -485,7 +485,7 @@ class ArraySelectOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index], spec=
         return self._set("result", result)
 
     def array(self: ArraySelectOperationBuilder[_rt.Unset, _Index], array: _rt.Operand[_rt.OtherKind]) -> ArraySelectOperationBuilder[_rt.Set, _Index]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.array."""
         return self._set("array", array)
 
     def index(self: ArraySelectOperationBuilder[_Array, _rt.Unset], index: _rt.Operand) -> ArraySelectOperationBuilder[_Array, _rt.Set]:
@@ -539,8 +539,8 @@ def array_select(
 
 _op_array_store = _rt.Spec(
     "smt.array.store",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_3, required=False),
-    _rt.OperandField("array", _is_a_type_that_the_op_accepts_3),
+    _rt.ResultField("result", _is_smt_array, required=False),
+    _rt.OperandField("array", _is_smt_array),
     _rt.OperandField("index", _is_any_smt_value_type),
     _rt.OperandField("value", _is_any_smt_value_type),
     traits="custom_verifier infers pure",
@@ -562,11 +562,11 @@ class ArrayStoreOperationBuilder(_rt.Builder, _t.Generic[_Array, _Index, _Value]
         def __init__(self: ArrayStoreOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.array."""
         return self._set("result", result)
 
     def array(self: ArrayStoreOperationBuilder[_rt.Unset, _Index, _Value], array: _rt.Operand[_rt.OtherKind]) -> ArrayStoreOperationBuilder[_rt.Set, _Index, _Value]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.array."""
         return self._set("array", array)
 
     def index(self: ArrayStoreOperationBuilder[_Array, _rt.Unset, _Value], index: _rt.Operand) -> ArrayStoreOperationBuilder[_Array, _rt.Set, _Value]:
@@ -629,7 +629,7 @@ def array_store(
 
 _op_assert_ = _rt.Spec(
     "smt.assert",
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts),
+    _rt.OperandField("input", _is_smt_bool),
     differs_on=(19,),
 )
 
@@ -647,7 +647,7 @@ class AssertOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_assert_):
         def __init__(self: AssertOperationBuilder) -> None: ...
 
     def input(self: AssertOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> AssertOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bool."""
         return self._set("input", input)
 
     def build(self: AssertOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> AssertOperation:
@@ -691,9 +691,9 @@ def assert_(
 
 _op_bv_add = _rt.Spec(
     "smt.bv.add",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -713,15 +713,15 @@ class BVAddOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_add
         def __init__(self: BVAddOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVAddOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVAddOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVAddOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVAddOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVAddOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVAddOperation:
@@ -771,9 +771,9 @@ def bv_add(
 
 _op_bv_and = _rt.Spec(
     "smt.bv.and",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -793,15 +793,15 @@ class BVAndOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_and
         def __init__(self: BVAndOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVAndOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVAndOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVAndOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVAndOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVAndOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVAndOperation:
@@ -851,9 +851,9 @@ def bv_and(
 
 _op_bv_ashr = _rt.Spec(
     "smt.bv.ashr",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -873,15 +873,15 @@ class BVAShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_as
         def __init__(self: BVAShrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVAShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVAShrOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVAShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVAShrOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVAShrOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVAShrOperation:
@@ -931,9 +931,9 @@ def bv_ashr(
 
 _op_bv_cmp = _rt.Spec(
     "smt.bv.cmp",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     _rt.AttributeField("pred", ("enum", BVCmpPredicate, "{value} : i64")),
     traits="infers pure",
     same_types=(("lhs", "rhs"),),
@@ -954,15 +954,15 @@ class BVCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_op
         def __init__(self: BVCmpOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(self: BVCmpOperationBuilder[_rt.Unset, _Rhs, _Pred], lhs: _rt.Operand[_rt.OtherKind]) -> BVCmpOperationBuilder[_rt.Set, _Rhs, _Pred]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVCmpOperationBuilder[_Lhs, _rt.Unset, _Pred], rhs: _rt.Operand[_rt.OtherKind]) -> BVCmpOperationBuilder[_Lhs, _rt.Set, _Pred]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def pred(self: BVCmpOperationBuilder[_Lhs, _Rhs, _rt.Unset], pred: BVCmpPredicate | _ir.Attribute) -> BVCmpOperationBuilder[_Lhs, _Rhs, _rt.Set]:
@@ -1021,9 +1021,9 @@ def bv_cmp(
 
 _op_bv_concat = _rt.Spec(
     "smt.bv.concat",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="custom_inference custom_verifier infers pure",
     differs_on=(19,),
 )
@@ -1042,15 +1042,15 @@ class ConcatOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_co
         def __init__(self: ConcatOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: ConcatOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> ConcatOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: ConcatOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> ConcatOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: ConcatOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ConcatOperation:
@@ -1100,7 +1100,7 @@ def bv_concat(
 
 _op_bv_constant = _rt.Spec(
     "smt.bv.constant",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
+    _rt.ResultField("result", _is_smt_bv, required=False),
     _rt.AttributeField("value", ("opaque", "BitVectorAttr")),
     traits="attribute_result constant custom_inference custom_verifier infers pure",
     same_types=(("value", "result"),),
@@ -1121,7 +1121,7 @@ class BVConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_bv_co
         def __init__(self: BVConstantOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def value(self: BVConstantOperationBuilder[_rt.Unset], value: _ir.Attribute) -> BVConstantOperationBuilder[_rt.Set]:
@@ -1170,8 +1170,8 @@ def bv_constant(
 
 _op_bv_extract = _rt.Spec(
     "smt.bv.extract",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv),
+    _rt.OperandField("input", _is_smt_bv),
     _rt.AttributeField("low_bit", ("int", "i32"), key="lowBit"),
     traits="custom_verifier pure",
     differs_on=(19,),
@@ -1191,11 +1191,11 @@ class ExtractOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input, _LowBit],
         def __init__(self: ExtractOperationBuilder) -> None: ...
 
     def result(self: ExtractOperationBuilder[_rt.Unset, _Input, _LowBit], result: _ir.Type) -> ExtractOperationBuilder[_rt.Set, _Input, _LowBit]:
-        """Required result: a type that the op accepts."""
+        """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(self: ExtractOperationBuilder[_Result, _rt.Unset, _LowBit], input: _rt.Operand[_rt.OtherKind]) -> ExtractOperationBuilder[_Result, _rt.Set, _LowBit]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("input", input)
 
     def low_bit(self: ExtractOperationBuilder[_Result, _Input, _rt.Unset], low_bit: _b.int | _ir.Attribute) -> ExtractOperationBuilder[_Result, _Input, _rt.Set]:
@@ -1249,9 +1249,9 @@ def bv_extract(
 
 _op_bv_lshr = _rt.Spec(
     "smt.bv.lshr",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1271,15 +1271,15 @@ class BVLShrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ls
         def __init__(self: BVLShrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVLShrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVLShrOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVLShrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVLShrOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVLShrOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVLShrOperation:
@@ -1329,9 +1329,9 @@ def bv_lshr(
 
 _op_bv_mul = _rt.Spec(
     "smt.bv.mul",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1351,15 +1351,15 @@ class BVMulOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_mul
         def __init__(self: BVMulOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVMulOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVMulOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVMulOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVMulOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVMulOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVMulOperation:
@@ -1409,8 +1409,8 @@ def bv_mul(
 
 _op_bv_neg = _rt.Spec(
     "smt.bv.neg",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("input", _is_smt_bv),
     traits="infers pure",
     same_types=(("input", "result"),),
     differs_on=(19,),
@@ -1430,11 +1430,11 @@ class BVNegOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_neg):
         def __init__(self: BVNegOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def input(self: BVNegOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> BVNegOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("input", input)
 
     def build(self: BVNegOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVNegOperation:
@@ -1479,8 +1479,8 @@ def bv_neg(
 
 _op_bv_not = _rt.Spec(
     "smt.bv.not",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("input", _is_smt_bv),
     traits="infers pure",
     same_types=(("input", "result"),),
     differs_on=(19,),
@@ -1500,11 +1500,11 @@ class BVNotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv_not):
         def __init__(self: BVNotOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def input(self: BVNotOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> BVNotOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("input", input)
 
     def build(self: BVNotOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVNotOperation:
@@ -1549,9 +1549,9 @@ def bv_not(
 
 _op_bv_or = _rt.Spec(
     "smt.bv.or",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1571,15 +1571,15 @@ class BVOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_or):
         def __init__(self: BVOrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVOrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVOrOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVOrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVOrOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVOrOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVOrOperation:
@@ -1629,8 +1629,8 @@ def bv_or(
 
 _op_bv_repeat = _rt.Spec(
     "smt.bv.repeat",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv),
+    _rt.OperandField("input", _is_smt_bv),
     traits="custom_verifier pure",
     differs_on=(19,),
 )
@@ -1649,11 +1649,11 @@ class RepeatOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
         def __init__(self: RepeatOperationBuilder) -> None: ...
 
     def result(self: RepeatOperationBuilder[_rt.Unset, _Input], result: _ir.Type) -> RepeatOperationBuilder[_rt.Set, _Input]:
-        """Required result: a type that the op accepts."""
+        """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(self: RepeatOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> RepeatOperationBuilder[_Result, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("input", input)
 
     def build(self: RepeatOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> RepeatOperation:
@@ -1698,9 +1698,9 @@ def bv_repeat(
 
 _op_bv_sdiv = _rt.Spec(
     "smt.bv.sdiv",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1720,15 +1720,15 @@ class BVSDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sd
         def __init__(self: BVSDivOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVSDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVSDivOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVSDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVSDivOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVSDivOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVSDivOperation:
@@ -1778,9 +1778,9 @@ def bv_sdiv(
 
 _op_bv_shl = _rt.Spec(
     "smt.bv.shl",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1800,15 +1800,15 @@ class BVShlOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_shl
         def __init__(self: BVShlOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVShlOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVShlOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVShlOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVShlOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVShlOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVShlOperation:
@@ -1858,9 +1858,9 @@ def bv_shl(
 
 _op_bv_smod = _rt.Spec(
     "smt.bv.smod",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1880,15 +1880,15 @@ class BVSModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sm
         def __init__(self: BVSModOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVSModOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVSModOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVSModOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVSModOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVSModOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVSModOperation:
@@ -1938,9 +1938,9 @@ def bv_smod(
 
 _op_bv_srem = _rt.Spec(
     "smt.bv.srem",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -1960,15 +1960,15 @@ class BVSRemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_sr
         def __init__(self: BVSRemOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVSRemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVSRemOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVSRemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVSRemOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVSRemOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVSRemOperation:
@@ -2018,9 +2018,9 @@ def bv_srem(
 
 _op_bv_udiv = _rt.Spec(
     "smt.bv.udiv",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -2040,15 +2040,15 @@ class BVUDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ud
         def __init__(self: BVUDivOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVUDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVUDivOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVUDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVUDivOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVUDivOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVUDivOperation:
@@ -2098,9 +2098,9 @@ def bv_udiv(
 
 _op_bv_urem = _rt.Spec(
     "smt.bv.urem",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -2120,15 +2120,15 @@ class BVURemOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_ur
         def __init__(self: BVURemOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVURemOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVURemOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVURemOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVURemOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVURemOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVURemOperation:
@@ -2178,9 +2178,9 @@ def bv_urem(
 
 _op_bv_xor = _rt.Spec(
     "smt.bv.xor",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_bv, required=False),
+    _rt.OperandField("lhs", _is_smt_bv),
+    _rt.OperandField("rhs", _is_smt_bv),
     traits="infers pure",
     same_types=(("lhs", "rhs", "result"),),
     differs_on=(19,),
@@ -2200,15 +2200,15 @@ class BVXOrOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_bv_xor
         def __init__(self: BVXOrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bv."""
         return self._set("result", result)
 
     def lhs(self: BVXOrOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> BVXOrOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("lhs", lhs)
 
     def rhs(self: BVXOrOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> BVXOrOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("rhs", rhs)
 
     def build(self: BVXOrOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> BVXOrOperation:
@@ -2258,8 +2258,8 @@ def bv_xor(
 
 _op_bv2int = _rt.Spec(
     "smt.bv2int",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_4),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("input", _is_smt_bv),
     _rt.AttributeField("is_signed", ("unit",), "optional"),
     traits="infers pure",
     differs_on=(19,),
@@ -2279,11 +2279,11 @@ class BV2IntOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_bv2int):
         def __init__(self: BV2IntOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def input(self: BV2IntOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> BV2IntOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bv."""
         return self._set("input", input)
 
     def is_signed(self, is_signed: _b.bool | _ir.Attribute | None) -> _t.Self:
@@ -2435,7 +2435,7 @@ def check(
 
 _op_constant = _rt.Spec(
     "smt.constant",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.AttributeField("value", ("bool",)),
     traits="constant infers pure",
     differs_on=(19,),
@@ -2455,7 +2455,7 @@ class BoolConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_con
         def __init__(self: BoolConstantOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def value(self: BoolConstantOperationBuilder[_rt.Unset], value: _b.bool | _ir.Attribute) -> BoolConstantOperationBuilder[_rt.Set]:
@@ -2572,7 +2572,7 @@ def declare_fun(
 
 _op_distinct = _rt.Spec(
     "smt.distinct",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
     traits="custom_verifier infers pure",
     differs_on=(19,),
@@ -2592,7 +2592,7 @@ class DistinctOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_distin
         def __init__(self: DistinctOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(self: DistinctOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand]) -> DistinctOperationBuilder[_rt.Set]:
@@ -2641,7 +2641,7 @@ def distinct(
 
 _op_eq = _rt.Spec(
     "smt.eq",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.OperandField("inputs", _is_any_non_function_smt_value_type, "variadic"),
     traits="custom_verifier infers pure",
     differs_on=(19,),
@@ -2661,7 +2661,7 @@ class EqOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_eq):
         def __init__(self: EqOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(self: EqOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand]) -> EqOperationBuilder[_rt.Set]:
@@ -2710,7 +2710,7 @@ def eq(
 
 _op_exists = _rt.Spec(
     "smt.exists",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.RegionField("body", terminator="smt.yield"),
     _rt.RegionField("patterns", "variadic", terminator="smt.yield"),
     _rt.AttributeField("weight", ("int", "i32"), "defaulted"),
@@ -2734,7 +2734,7 @@ class ExistsOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
         def __init__(self: ExistsOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def body(self: ExistsOperationBuilder[_rt.Unset, _Patterns], body: _rt.Body) -> ExistsOperationBuilder[_rt.Set, _Patterns]:
@@ -2819,7 +2819,7 @@ def exists(
 
 _op_forall = _rt.Spec(
     "smt.forall",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("result", _is_smt_bool, required=False),
     _rt.RegionField("body", terminator="smt.yield"),
     _rt.RegionField("patterns", "variadic", terminator="smt.yield"),
     _rt.AttributeField("weight", ("int", "i32"), "defaulted"),
@@ -2843,7 +2843,7 @@ class ForallOperationBuilder(_rt.Builder, _t.Generic[_Body, _Patterns], spec=_op
         def __init__(self: ForallOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def body(self: ForallOperationBuilder[_rt.Unset, _Patterns], body: _rt.Body) -> ForallOperationBuilder[_rt.Set, _Patterns]:
@@ -2928,9 +2928,9 @@ def forall(
 
 _op_implies = _rt.Spec(
     "smt.implies",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("lhs", _is_smt_bool),
+    _rt.OperandField("rhs", _is_smt_bool),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -2949,15 +2949,15 @@ class ImpliesOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_impl
         def __init__(self: ImpliesOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(self: ImpliesOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> ImpliesOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bool."""
         return self._set("lhs", lhs)
 
     def rhs(self: ImpliesOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> ImpliesOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bool."""
         return self._set("rhs", rhs)
 
     def build(self: ImpliesOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> ImpliesOperation:
@@ -3007,8 +3007,8 @@ def implies(
 
 _op_int_abs = _rt.Spec(
     "smt.int.abs",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("input", _is_smt_int),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3027,11 +3027,11 @@ class IntAbsOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_int_abs):
         def __init__(self: IntAbsOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def input(self: IntAbsOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> IntAbsOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("input", input)
 
     def build(self: IntAbsOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntAbsOperation:
@@ -3076,8 +3076,8 @@ def int_abs(
 
 _op_int_add = _rt.Spec(
     "smt.int.add",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts_5, "variadic"),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("inputs", _is_smt_int, "variadic"),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3096,11 +3096,11 @@ class IntAddOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_add)
         def __init__(self: IntAddOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def inputs(self: IntAddOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> IntAddOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !smt.int."""
         return self._set("inputs", inputs)
 
     def build(self: IntAddOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntAddOperation:
@@ -3145,9 +3145,9 @@ def int_add(
 
 _op_int_cmp = _rt.Spec(
     "smt.int.cmp",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_5),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("lhs", _is_smt_int),
+    _rt.OperandField("rhs", _is_smt_int),
     _rt.AttributeField("pred", ("enum", IntPredicate, "{value} : i64")),
     traits="infers pure",
     differs_on=(19,),
@@ -3167,15 +3167,15 @@ class IntCmpOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs, _Pred], spec=_o
         def __init__(self: IntCmpOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def lhs(self: IntCmpOperationBuilder[_rt.Unset, _Rhs, _Pred], lhs: _rt.Operand[_rt.OtherKind]) -> IntCmpOperationBuilder[_rt.Set, _Rhs, _Pred]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(self: IntCmpOperationBuilder[_Lhs, _rt.Unset, _Pred], rhs: _rt.Operand[_rt.OtherKind]) -> IntCmpOperationBuilder[_Lhs, _rt.Set, _Pred]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("rhs", rhs)
 
     def pred(self: IntCmpOperationBuilder[_Lhs, _Rhs, _rt.Unset], pred: IntPredicate | _ir.Attribute) -> IntCmpOperationBuilder[_Lhs, _Rhs, _rt.Set]:
@@ -3234,7 +3234,7 @@ def int_cmp(
 
 _op_int_constant = _rt.Spec(
     "smt.int.constant",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
+    _rt.ResultField("result", _is_smt_int, required=False),
     _rt.AttributeField("value", ("int", None)),
     traits="constant infers pure",
     differs_on=(19,),
@@ -3254,7 +3254,7 @@ class IntConstantOperationBuilder(_rt.Builder, _t.Generic[_Value], spec=_op_int_
         def __init__(self: IntConstantOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def value(self: IntConstantOperationBuilder[_rt.Unset], value: _b.int | _ir.Attribute) -> IntConstantOperationBuilder[_rt.Set]:
@@ -3303,9 +3303,9 @@ def int_constant(
 
 _op_int_div = _rt.Spec(
     "smt.int.div",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_5),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("lhs", _is_smt_int),
+    _rt.OperandField("rhs", _is_smt_int),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3324,15 +3324,15 @@ class IntDivOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_d
         def __init__(self: IntDivOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(self: IntDivOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> IntDivOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(self: IntDivOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> IntDivOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("rhs", rhs)
 
     def build(self: IntDivOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntDivOperation:
@@ -3382,9 +3382,9 @@ def int_div(
 
 _op_int_mod = _rt.Spec(
     "smt.int.mod",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_5),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("lhs", _is_smt_int),
+    _rt.OperandField("rhs", _is_smt_int),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3403,15 +3403,15 @@ class IntModOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_m
         def __init__(self: IntModOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(self: IntModOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> IntModOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(self: IntModOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> IntModOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("rhs", rhs)
 
     def build(self: IntModOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntModOperation:
@@ -3461,8 +3461,8 @@ def int_mod(
 
 _op_int_mul = _rt.Spec(
     "smt.int.mul",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts_5, "variadic"),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("inputs", _is_smt_int, "variadic"),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3481,11 +3481,11 @@ class IntMulOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_int_mul)
         def __init__(self: IntMulOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def inputs(self: IntMulOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> IntMulOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !smt.int."""
         return self._set("inputs", inputs)
 
     def build(self: IntMulOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntMulOperation:
@@ -3530,9 +3530,9 @@ def int_mul(
 
 _op_int_sub = _rt.Spec(
     "smt.int.sub",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_5, required=False),
-    _rt.OperandField("lhs", _is_a_type_that_the_op_accepts_5),
-    _rt.OperandField("rhs", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_int, required=False),
+    _rt.OperandField("lhs", _is_smt_int),
+    _rt.OperandField("rhs", _is_smt_int),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3551,15 +3551,15 @@ class IntSubOperationBuilder(_rt.Builder, _t.Generic[_Lhs, _Rhs], spec=_op_int_s
         def __init__(self: IntSubOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.int."""
         return self._set("result", result)
 
     def lhs(self: IntSubOperationBuilder[_rt.Unset, _Rhs], lhs: _rt.Operand[_rt.OtherKind]) -> IntSubOperationBuilder[_rt.Set, _Rhs]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("lhs", lhs)
 
     def rhs(self: IntSubOperationBuilder[_Lhs, _rt.Unset], rhs: _rt.Operand[_rt.OtherKind]) -> IntSubOperationBuilder[_Lhs, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("rhs", rhs)
 
     def build(self: IntSubOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> IntSubOperation:
@@ -3609,8 +3609,8 @@ def int_sub(
 
 _op_int2bv = _rt.Spec(
     "smt.int2bv",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts_4),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts_5),
+    _rt.ResultField("result", _is_smt_bv),
+    _rt.OperandField("input", _is_smt_int),
     traits="pure",
     differs_on=(19,),
 )
@@ -3629,11 +3629,11 @@ class Int2BVOperationBuilder(_rt.Builder, _t.Generic[_Result, _Input], spec=_op_
         def __init__(self: Int2BVOperationBuilder) -> None: ...
 
     def result(self: Int2BVOperationBuilder[_rt.Unset, _Input], result: _ir.Type) -> Int2BVOperationBuilder[_rt.Set, _Input]:
-        """Required result: a type that the op accepts."""
+        """Required result: !smt.bv."""
         return self._set("result", result)
 
     def input(self: Int2BVOperationBuilder[_Result, _rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> Int2BVOperationBuilder[_Result, _rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.int."""
         return self._set("input", input)
 
     def build(self: Int2BVOperationBuilder[_rt.Set, _rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> Int2BVOperation:
@@ -3679,7 +3679,7 @@ def int2bv(
 _op_ite = _rt.Spec(
     "smt.ite",
     _rt.ResultField("result", _is_any_smt_value_type, required=False),
-    _rt.OperandField("cond", _is_a_type_that_the_op_accepts),
+    _rt.OperandField("cond", _is_smt_bool),
     _rt.OperandField("then_value", _is_any_smt_value_type),
     _rt.OperandField("else_value", _is_any_smt_value_type),
     traits="infers pure",
@@ -3705,7 +3705,7 @@ class IteOperationBuilder(_rt.Builder, _t.Generic[_Cond, _ThenValue, _ElseValue]
         return self._set("result", result)
 
     def cond(self: IteOperationBuilder[_rt.Unset, _ThenValue, _ElseValue], cond: _rt.Operand[_rt.OtherKind]) -> IteOperationBuilder[_rt.Set, _ThenValue, _ElseValue]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bool."""
         return self._set("cond", cond)
 
     def then_value(self: IteOperationBuilder[_Cond, _rt.Unset, _ElseValue], then_value: _rt.Operand[_Kind]) -> IteOperationBuilder[_Cond, _rt.Set[_Kind], _ElseValue]:
@@ -3768,8 +3768,8 @@ def ite(
 
 _op_not_ = _rt.Spec(
     "smt.not",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("input", _is_a_type_that_the_op_accepts),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("input", _is_smt_bool),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3788,11 +3788,11 @@ class NotOperationBuilder(_rt.Builder, _t.Generic[_Input], spec=_op_not_):
         def __init__(self: NotOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def input(self: NotOperationBuilder[_rt.Unset], input: _rt.Operand[_rt.OtherKind]) -> NotOperationBuilder[_rt.Set]:
-        """Required operand: a type that the op accepts."""
+        """Required operand: !smt.bool."""
         return self._set("input", input)
 
     def build(self: NotOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> NotOperation:
@@ -3837,8 +3837,8 @@ def not_(
 
 _op_or_ = _rt.Spec(
     "smt.or",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts, "variadic"),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("inputs", _is_smt_bool, "variadic"),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -3857,11 +3857,11 @@ class OrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_or_):
         def __init__(self: OrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(self: OrOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> OrOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
 
     def build(self: OrOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> OrOperation:
@@ -4229,8 +4229,8 @@ def solver(
 
 _op_xor = _rt.Spec(
     "smt.xor",
-    _rt.ResultField("result", _is_a_type_that_the_op_accepts, required=False),
-    _rt.OperandField("inputs", _is_a_type_that_the_op_accepts, "variadic"),
+    _rt.ResultField("result", _is_smt_bool, required=False),
+    _rt.OperandField("inputs", _is_smt_bool, "variadic"),
     traits="infers pure",
     differs_on=(19,),
 )
@@ -4249,11 +4249,11 @@ class XOrOperationBuilder(_rt.Builder, _t.Generic[_Inputs], spec=_op_xor):
         def __init__(self: XOrOperationBuilder) -> None: ...
 
     def result(self, result: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !smt.bool."""
         return self._set("result", result)
 
     def inputs(self: XOrOperationBuilder[_rt.Unset], inputs: _t.Sequence[_rt.Operand[_rt.OtherKind]]) -> XOrOperationBuilder[_rt.Set]:
-        """Required operand: a list, each a type that the op accepts."""
+        """Required operand: a list, each !smt.bool."""
         return self._set("inputs", inputs)
 
     def build(self: XOrOperationBuilder[_rt.Set], *, loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None) -> XOrOperation:

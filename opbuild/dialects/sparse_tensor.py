@@ -493,7 +493,7 @@ class CoIterateOperationBuilder(_rt.Builder, _t.Generic[_Results, _IterSpaces, _
         """Required attribute: LevelSet attribute."""
         return self._set("crd_used_lvls", crd_used_lvls)
 
-    def cases(self: CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Unset], cases: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Set]:
+    def cases(self: CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Unset], cases: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> CoIterateOperationBuilder[_Results, _IterSpaces, _InitArgs, _CaseRegions, _CrdUsedLvls, _rt.Set]:
         """Required attribute: I64BitSet array attribute."""
         return self._set("cases", cases)
 
@@ -552,7 +552,7 @@ def coiterate(
     iter_spaces: _t.Sequence[_rt.Operand[_rt.OtherKind]],
     init_args: _t.Sequence[_rt.Operand],
     crd_used_lvls: _b.int | _ir.Attribute,
-    cases: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    cases: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     results: _t.Sequence[_ir.Type],
     *,
     case_regions: _t.Sequence[_rt.Body],

@@ -4044,7 +4044,7 @@ class BranchConditionalOperationBuilder(_rt.Builder, _t.Generic[_Condition, _Tru
         """Required successor: a block."""
         return self._set("false_target", false_target)
 
-    def branch_weights(self, branch_weights: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def branch_weights(self, branch_weights: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Optional attribute: 32-bit integer array attribute."""
         return self._set("branch_weights", branch_weights)
 
@@ -4101,7 +4101,7 @@ def BranchConditional(
     *,
     true_target: _ir.Block,
     false_target: _ir.Block,
-    branch_weights: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    branch_weights: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> BranchConditionalOperation:
@@ -6683,7 +6683,7 @@ class CompositeExtractOperationBuilder(_rt.Builder, _t.Generic[_Component, _Comp
         """Required operand: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("composite", composite)
 
-    def indices(self: CompositeExtractOperationBuilder[_Component, _Composite, _rt.Unset], indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> CompositeExtractOperationBuilder[_Component, _Composite, _rt.Set]:
+    def indices(self: CompositeExtractOperationBuilder[_Component, _Composite, _rt.Unset], indices: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> CompositeExtractOperationBuilder[_Component, _Composite, _rt.Set]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("indices", indices)
 
@@ -6723,7 +6723,7 @@ class CompositeExtractOperation(_rt.ValueView, spec=_op_CompositeExtract):
 
 def CompositeExtract(
     composite: _rt.Operand[_rt.VectorKind],
-    indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    indices: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     component: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -6770,7 +6770,7 @@ class CompositeInsertOperationBuilder(_rt.Builder, _t.Generic[_Result, _Object, 
         """Required operand: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16 or any SPIR-V array type or any SPIR-V runtime array ...."""
         return self._set("composite", composite)
 
-    def indices(self: CompositeInsertOperationBuilder[_Result, _Object, _Composite, _rt.Unset], indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> CompositeInsertOperationBuilder[_Result, _Object, _Composite, _rt.Set]:
+    def indices(self: CompositeInsertOperationBuilder[_Result, _Object, _Composite, _rt.Unset], indices: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> CompositeInsertOperationBuilder[_Result, _Object, _Composite, _rt.Set]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("indices", indices)
 
@@ -6811,7 +6811,7 @@ class CompositeInsertOperation(_rt.ValueView, spec=_op_CompositeInsert):
 def CompositeInsert(
     object: _rt.Operand[_rt.VectorKind | _rt.IntegerKind | _rt.FloatKind],
     composite: _rt.Operand[_rt.VectorKind],
-    indices: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    indices: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -8205,7 +8205,7 @@ class ExecutionModeOperationBuilder(_rt.Builder, _t.Generic[_Fn, _ExecutionMode,
         """Required attribute: valid SPIR-V ExecutionMode."""
         return self._set("execution_mode", execution_mode)
 
-    def values(self: ExecutionModeOperationBuilder[_Fn, _ExecutionMode, _rt.Unset], values: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ExecutionModeOperationBuilder[_Fn, _ExecutionMode, _rt.Set]:
+    def values(self: ExecutionModeOperationBuilder[_Fn, _ExecutionMode, _rt.Unset], values: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ExecutionModeOperationBuilder[_Fn, _ExecutionMode, _rt.Set]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("values", values)
 
@@ -8246,7 +8246,7 @@ class ExecutionModeOperation(_rt.View, spec=_op_ExecutionMode):
 def ExecutionMode(
     fn: _b.str | _ir.Attribute,
     execution_mode: ExecutionMode_ | _ir.Attribute,
-    values: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    values: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     *,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
@@ -23378,7 +23378,7 @@ class SpecConstantOperation(_rt.View, spec=_op_SpecConstant):
         return self._get("sym_name")
 
     @_b.property
-    def default_value(self) -> _ir.Attribute:
+    def default_value(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("default_value")
 
 
@@ -23729,7 +23729,7 @@ class SwitchOperation(_rt.View, spec=_op_Switch):
         return self._get("targets")
 
     @_b.property
-    def literals(self) -> _ir.Attribute | None:
+    def literals(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("literals")
 
 
@@ -25096,7 +25096,7 @@ class VectorShuffleOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector1, _
         """Required operand: vector of bool or 8/16/32/64-bit integer or 16/32/64-bit float or BFloat16 values of length 2/3/4/8/16."""
         return self._set("vector2", vector2)
 
-    def components(self: VectorShuffleOperationBuilder[_Result, _Vector1, _Vector2, _rt.Unset], components: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> VectorShuffleOperationBuilder[_Result, _Vector1, _Vector2, _rt.Set]:
+    def components(self: VectorShuffleOperationBuilder[_Result, _Vector1, _Vector2, _rt.Unset], components: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> VectorShuffleOperationBuilder[_Result, _Vector1, _Vector2, _rt.Set]:
         """Required attribute: 32-bit integer array attribute."""
         return self._set("components", components)
 
@@ -25137,7 +25137,7 @@ class VectorShuffleOperation(_rt.ValueView[_rt.VectorKind], spec=_op_VectorShuff
 def VectorShuffle(
     vector1: _rt.Operand[_rt.VectorKind],
     vector2: _rt.Operand[_rt.VectorKind],
-    components: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    components: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,
@@ -25310,7 +25310,7 @@ def VectorTimesScalar(
 _op_func = _rt.Spec(
     "spirv.func",
     _rt.RegionField("body"),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("sym_name", ("string",)),
@@ -25386,7 +25386,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("body")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property

@@ -2236,7 +2236,7 @@ class ConstOperation(_rt.ValueView[_rt.TensorKind], spec=_op_const):
         return self._get("output")
 
     @_b.property
-    def values(self) -> _ir.Attribute:
+    def values(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("values")
 
 
@@ -2309,7 +2309,7 @@ class ConstShapeOperation(_rt.ValueView, spec=_op_const_shape):
         return self._get("output")
 
     @_b.property
-    def values(self) -> _ir.Attribute:
+    def values(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("values")
 
 
@@ -8440,7 +8440,7 @@ class VariableOperation(_rt.View, spec=_op_variable):
         return self._get("sym_name")
 
     @_b.property
-    def var_shape(self) -> _ir.Attribute:
+    def var_shape(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("var_shape")
 
     @_b.property

@@ -862,10 +862,11 @@ _Updated = _te.TypeVar("_Updated", covariant=True, default=_rt.Unset[_t.Literal[
 _UpperBounds = _te.TypeVar("_UpperBounds", covariant=True, default=_rt.Unset[_t.Literal["upper_bounds"]])
 _Value = _te.TypeVar("_Value", covariant=True, default=_rt.Unset[_t.Literal["value"]])
 _VectorSizes = _te.TypeVar("_VectorSizes", covariant=True, default=_rt.Unset[_t.Literal["vector_sizes"]])
-_is_a_type_that_the_op_accepts = _rt.Constraint("a type that the op accepts", ("and", ("dialect", "transform"), ("unknown",)))
 _is_any_transform_handle_2 = _rt.Constraint("any transform handle", ("and", ("is", "dialect"), ("unknown",)))
 _is_any_transform_handle_or_parameter = _rt.Constraint("any transform handle or parameter", ("and", ("is", "dialect"), ("unknown",)))
+_is_transform_any_op = _rt.Constraint("!transform.any_op", ("and", ("dialect", "transform"), ("unknown",)), "!transform.any_op")
 _is_transform_any_param_type_or_any = _rt.Constraint("transform any param type or any handle type", ("and", ("is", "dialect"), ("unknown",)))
+_is_transform_any_value = _rt.Constraint("!transform.any_value", ("and", ("dialect", "transform"), ("unknown",)), "!transform.any_value")
 _is_transform_ir_handle_to_bufferization_alloc = _rt.Constraint("Transform IR handle to bufferization.alloc_tensor operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"bufferization.alloc_tensor\">")))
 _is_transform_ir_handle_to_linalg_pack = _rt.Constraint("Transform IR handle to linalg.pack operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"linalg.pack\">")))
 _is_transform_ir_handle_to_linalg_transpose = _rt.Constraint("Transform IR handle to linalg.transpose operations", ("and", ("dialect", "transform"), ("unknown",), ("type", "!transform.op<\"linalg.transpose\">")))
@@ -11149,7 +11150,7 @@ _op_named_sequence = _rt.Spec(
     "transform.named_sequence",
     _rt.RegionField("body", terminator="transform.yield"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
@@ -11223,7 +11224,7 @@ class NamedSequenceOperation(_rt.View, spec=_op_named_sequence):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -12491,8 +12492,8 @@ def split_handle(
 
 _op_structured_bufferize_to_allocation = _rt.Spec(
     "transform.structured.bufferize_to_allocation",
-    _rt.ResultField("allocated_buffer", _is_a_type_that_the_op_accepts, required=False),
-    _rt.ResultField("new_ops", _is_a_type_that_the_op_accepts, required=False),
+    _rt.ResultField("allocated_buffer", _is_transform_any_value, required=False),
+    _rt.ResultField("new_ops", _is_transform_any_op, required=False),
     _rt.OperandField("target", _is_transformhandletypeinterface_instance),
     _rt.AttributeField("memory_space", ("any",), "optional"),
     _rt.AttributeField("memcpy_op", ("string",), "defaulted"),
@@ -12517,11 +12518,11 @@ class BufferizeToAllocationOperationBuilder(_rt.Builder, _t.Generic[_Target], sp
         def __init__(self: BufferizeToAllocationOperationBuilder) -> None: ...
 
     def allocated_buffer(self, allocated_buffer: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !transform.any_value."""
         return self._set("allocated_buffer", allocated_buffer)
 
     def new_ops(self, new_ops: _ir.Type | None) -> _t.Self:
-        """Inferred result: a type that the op accepts."""
+        """Inferred result: !transform.any_op."""
         return self._set("new_ops", new_ops)
 
     def target(self: BufferizeToAllocationOperationBuilder[_rt.Unset], target: _rt.Operand[_rt.OtherKind]) -> BufferizeToAllocationOperationBuilder[_rt.Set]:
@@ -15069,7 +15070,7 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
         """Defaulted attribute: array attribute."""
         return self._set("padding_values", padding_values)
 
-    def padding_dimensions(self, padding_dimensions: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def padding_dimensions(self, padding_dimensions: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("padding_dimensions", padding_dimensions)
 
@@ -15077,11 +15078,11 @@ class PadOperationBuilder(_rt.Builder, _t.Generic[_Padded, _Pad, _Copy, _Target,
         """Defaulted attribute: i64 dense array attribute."""
         return self._set("static_pad_to_multiple_of", static_pad_to_multiple_of)
 
-    def nofold_flags(self, nofold_flags: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def nofold_flags(self, nofold_flags: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("nofold_flags", nofold_flags)
 
-    def transpose_paddings(self, transpose_paddings: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def transpose_paddings(self, transpose_paddings: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: array of arrays of i64."""
         return self._set("transpose_paddings", transpose_paddings)
 
@@ -15179,9 +15180,9 @@ def structured_pad(
     copy: _ir.Type,
     *,
     padding_values: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,
-    padding_dimensions: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
-    nofold_flags: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
-    transpose_paddings: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute] | _ir.Attribute | None = None,
+    padding_dimensions: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
+    nofold_flags: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
+    transpose_paddings: _t.Sequence[_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     copy_back_op: _b.str | _b.bytes | _ir.Attribute | None = None,
     use_prescribed_tensor_shapes: _b.bool | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
@@ -15361,7 +15362,7 @@ class PromoteOperationBuilder(_rt.Builder, _t.Generic[_Transformed, _Target], sp
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def operands_to_promote(self, operands_to_promote: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def operands_to_promote(self, operands_to_promote: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("operands_to_promote", operands_to_promote)
 
@@ -15459,7 +15460,7 @@ def structured_promote(
     target: _rt.Operand[_rt.OtherKind],
     transformed: _ir.Type,
     *,
-    operands_to_promote: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    operands_to_promote: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     use_full_tile_buffers: _t.Sequence[_b.bool | _ir.Attribute] | _ir.Attribute | None = None,
     use_full_tiles_by_default: _b.bool | _ir.Attribute | None = None,
     use_original_subview_size: _b.bool | _ir.Attribute | None = None,
@@ -16165,11 +16166,11 @@ class TileReductionUsingForOperationBuilder(_rt.Builder, _t.Generic[_FillOp, _Sp
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def reduction_dims(self, reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def reduction_dims(self, reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("reduction_dims", reduction_dims)
 
-    def tile_sizes(self, tile_sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def tile_sizes(self, tile_sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("tile_sizes", tile_sizes)
 
@@ -16230,8 +16231,8 @@ def structured_tile_reduction_using_for(
     combining_op: _ir.Type,
     for_op: _ir.Type,
     *,
-    reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
-    tile_sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
+    tile_sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     loc: _ir.Location | None = None,
     ip: _ir.InsertionPoint | None = None,
 ) -> _b.tuple[_ir.Value, ...]:
@@ -16289,7 +16290,7 @@ class TileReductionUsingForallOperationBuilder(_rt.Builder, _t.Generic[_FillOp, 
         """Required operand: TransformHandleTypeInterface instance."""
         return self._set("target", target)
 
-    def reduction_dims(self, reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None) -> _t.Self:
+    def reduction_dims(self, reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None) -> _t.Self:
         """Defaulted attribute: 64-bit integer array attribute."""
         return self._set("reduction_dims", reduction_dims)
 
@@ -16370,7 +16371,7 @@ def structured_tile_reduction_using_forall(
     combining_op: _ir.Type,
     forall_op: _ir.Type,
     *,
-    reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute | None = None,
+    reduction_dims: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute | None = None,
     num_threads: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
     tile_sizes: _t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute | None = None,
     mapping: _t.Sequence[_rt.AnyAttribute] | _ir.Attribute | None = None,

@@ -1098,15 +1098,15 @@ class ExtractStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_Result, _Sour
         """Required operand: vector of any type values."""
         return self._set("source", source)
 
-    def offsets(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides], offsets: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides]:
+    def offsets(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Unset, _Sizes, _Strides], offsets: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _rt.Set, _Sizes, _Strides]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("offsets", offsets)
 
-    def sizes(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides], sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides]:
+    def sizes(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Unset, _Strides], sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _rt.Set, _Strides]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("sizes", sizes)
 
-    def strides(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset], strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set]:
+    def strides(self: ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Unset], strides: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ExtractStridedSliceOperationBuilder[_Result, _Source, _Offsets, _Sizes, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("strides", strides)
 
@@ -1154,9 +1154,9 @@ class ExtractStridedSliceOperation(_rt.ValueView[_rt.VectorKind], spec=_op_extra
 
 def extract_strided_slice(
     source: _rt.Operand[_rt.VectorKind],
-    offsets: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
-    sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
-    strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    offsets: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
+    sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
+    strides: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     result: _ir.Type | None = None,
     *,
     loc: _ir.Location | None = None,
@@ -1772,11 +1772,11 @@ class InsertStridedSliceOperationBuilder(_rt.Builder, _t.Generic[_ValueToStore, 
         """Required operand: vector of any type values."""
         return self._set("dest", dest)
 
-    def offsets(self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _Strides], offsets: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Set, _Strides]:
+    def offsets(self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Unset, _Strides], offsets: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _rt.Set, _Strides]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("offsets", offsets)
 
-    def strides(self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Unset], strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Set]:
+    def strides(self: InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Unset], strides: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> InsertStridedSliceOperationBuilder[_ValueToStore, _Dest, _Offsets, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("strides", strides)
 
@@ -1821,8 +1821,8 @@ class InsertStridedSliceOperation(_rt.ValueView[_rt.VectorKind], spec=_op_insert
 def insert_strided_slice(
     value_to_store: _rt.Operand[_rt.VectorKind],
     dest: _rt.Operand[_rt.VectorKind],
-    offsets: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
-    strides: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    offsets: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
+    strides: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     *,
     result: _ir.Type | None = None,
     loc: _ir.Location | None = None,
@@ -2961,7 +2961,7 @@ class ReshapeOperationBuilder(_rt.Builder, _t.Generic[_Result, _Vector, _InputSh
         """Required operand: a list, each index."""
         return self._set("output_shape", output_shape)
 
-    def fixed_vector_sizes(self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Unset], fixed_vector_sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Set]:
+    def fixed_vector_sizes(self: ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Unset], fixed_vector_sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute) -> ReshapeOperationBuilder[_Result, _Vector, _InputShape, _OutputShape, _rt.Set]:
         """Required attribute: 64-bit integer array attribute."""
         return self._set("fixed_vector_sizes", fixed_vector_sizes)
 
@@ -3007,7 +3007,7 @@ def reshape(
     vector: _rt.Operand[_rt.VectorKind],
     input_shape: _t.Sequence[_rt.Operand[_rt.IndexKind]],
     output_shape: _t.Sequence[_rt.Operand[_rt.IndexKind]],
-    fixed_vector_sizes: _t.Sequence[_b.int | _ir.Attribute] | _ir.Attribute,
+    fixed_vector_sizes: _t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute,
     result: _ir.Type,
     *,
     loc: _ir.Location | None = None,

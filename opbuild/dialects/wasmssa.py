@@ -1030,7 +1030,7 @@ class ConstOperation(_rt.ValueView, spec=_op_const):
         return self._to_builder()
 
     @_b.property
-    def value(self) -> _ir.Attribute:
+    def value(self) -> _rt.PythonValue | _ir.Attribute:
         return self._get("value")
 
 
@@ -2083,7 +2083,7 @@ _op_func = _rt.Spec(
     "wasmssa.func",
     _rt.RegionField("body", terminator="wasmssa.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",), key="functionType"),
+    _rt.AttributeField("function_type", ("type", "function"), key="functionType"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("exported", ("unit",), "optional"),
@@ -2158,7 +2158,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
@@ -2956,7 +2956,7 @@ _op_import_func = _rt.Spec(
     _rt.AttributeField("sym_name", ("symbol_name",)),
     _rt.AttributeField("module_name", ("string",), key="moduleName"),
     _rt.AttributeField("import_name", ("string",), key="importName"),
-    _rt.AttributeField("type", ("type",)),
+    _rt.AttributeField("type", ("type", "function")),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
     traits="custom_verifier symbol",
@@ -3034,7 +3034,7 @@ class FuncImportOperation(_rt.View, spec=_op_import_func):
         return self._get("import_name")
 
     @_b.property
-    def type(self) -> _ir.Type:
+    def type(self) -> _ir.FunctionType:
         return self._get("type")
 
     @_b.property

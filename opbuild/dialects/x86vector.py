@@ -793,7 +793,7 @@ class MaskCompressOperation(_rt.ValueView[_rt.VectorKind], spec=_op_avx512_mask_
         return self._get("src")
 
     @_b.property
-    def constant_src(self) -> _ir.Attribute | None:
+    def constant_src(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("constant_src")
 
 

@@ -61,10 +61,10 @@ _Start = _te.TypeVar("_Start", covariant=True, default=_rt.Unset[_t.Literal["sta
 _StaticSizes = _te.TypeVar("_StaticSizes", covariant=True, default=_rt.Unset[_t.Literal["static_sizes"]])
 _Target = _te.TypeVar("_Target", covariant=True, default=_rt.Unset[_t.Literal["target"]])
 _Values = _te.TypeVar("_Values", covariant=True, default=_rt.Unset[_t.Literal["values"]])
-_is_a_type_that_the_op_accepts = _rt.Constraint("a type that the op accepts", ("type", "!kept.token"), "!kept.token")
 _is_any_type = _rt.Constraint("any type", ("any",))
 _is_complex_type = _rt.Constraint("complex-type", ("is", "complex"))
 _is_index = _rt.Constraint("index", ("type", "index"), "index")
+_is_kept_token = _rt.Constraint("!kept.token", ("type", "!kept.token"), "!kept.token")
 _is_memref_of_any_type_values = _rt.Constraint("memref of any type values", ("and", ("is", "memref"), ("ranked",)))
 _is_ranked_tensor_of_32_bit_float = _rt.Constraint("ranked tensor of 32-bit float values", ("and", ("is", "tensor"), ("ranked",), ("element", ("type", "f32"))))
 _is_ranked_tensor_of_any_type_values = _rt.Constraint("ranked tensor of any type values", ("and", ("is", "tensor"), ("ranked",)))
@@ -342,11 +342,11 @@ def jump(
 
 _op_move = _rt.Spec(
     "kept.move",
-    _rt.ResultField("done", _is_a_type_that_the_op_accepts, "optional"),
+    _rt.ResultField("done", _is_kept_token, "optional"),
     _rt.ResultField("rest", _is_any_type, "variadic"),
     _rt.OperandField("in_", _is_memref_of_any_type_values),
     _rt.OperandField("mask", _is_vector_of_any_type_values, "optional"),
-    _rt.OperandField("after", _is_a_type_that_the_op_accepts, "optional"),
+    _rt.OperandField("after", _is_kept_token, "optional"),
     _rt.OperandField("scale", _is_complex_type, "optional"),
     _rt.OperandField("groups", _is_any_type, "segments", sizes_attribute="lengths"),
     traits="operand_segments result_segments",
@@ -363,7 +363,7 @@ class MoveOperationBuilder(_rt.Builder, _t.Generic[_Rest, _In, _Groups], spec=_o
         def __init__(self: MoveOperationBuilder) -> None: ...
 
     def done(self, done: _ir.Type | None) -> _t.Self:
-        """Optional result: a type that the op accepts."""
+        """Optional result: !kept.token."""
         return self._set("done", done)
 
     def rest(self: MoveOperationBuilder[_rt.Unset, _In, _Groups], rest: _t.Sequence[_ir.Type]) -> MoveOperationBuilder[_rt.Set, _In, _Groups]:
@@ -379,7 +379,7 @@ class MoveOperationBuilder(_rt.Builder, _t.Generic[_Rest, _In, _Groups], spec=_o
         return self._set("mask", mask)
 
     def after(self, after: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
-        """Optional operand: a type that the op accepts."""
+        """Optional operand: !kept.token."""
         return self._set("after", after)
 
     def scale(self, scale: _rt.Operand[_rt.OtherKind] | None) -> _t.Self:
@@ -587,15 +587,15 @@ class NoteOperation(_rt.View, spec=_op_note):
         return self._get("anything")
 
     @_b.property
-    def typed(self) -> _ir.Attribute | None:
+    def typed(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("typed")
 
     @_b.property
-    def elements(self) -> _ir.Attribute | None:
+    def elements(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("elements")
 
     @_b.property
-    def indices(self) -> _ir.Attribute | None:
+    def indices(self) -> _rt.PythonValue | _ir.Attribute | None:
         return self._get("indices")
 
     @_b.property

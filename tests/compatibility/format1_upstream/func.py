@@ -169,6 +169,7 @@ _op_call_indirect = _rt.Spec(
     _rt.OperandField("callee_operands", _is_any_type, "variadic"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
+    traits="custom_verifier",
 )
 
 
@@ -344,7 +345,7 @@ _op_func = _rt.Spec(
     "func.func",
     _rt.RegionField("body", terminator="func.return"),
     _rt.AttributeField("sym_name", ("symbol_name",)),
-    _rt.AttributeField("function_type", ("type",)),
+    _rt.AttributeField("function_type", ("type", "function")),
     _rt.AttributeField("sym_visibility", ("string",), "optional"),
     _rt.AttributeField("arg_attrs", ("array", ("dictionary",)), "optional"),
     _rt.AttributeField("res_attrs", ("array", ("dictionary",)), "optional"),
@@ -423,7 +424,7 @@ class FuncOperation(_rt.View, spec=_op_func):
         return self._get("sym_name")
 
     @_b.property
-    def function_type(self) -> _ir.Type:
+    def function_type(self) -> _ir.FunctionType:
         return self._get("function_type")
 
     @_b.property
