@@ -34,6 +34,7 @@ def speed() -> None:
     contenders: dict[str, tuple[workload.Contender, bool, str]] = {
         "upstream's mlir.dialects": (with_upstream.dialects, True, ""),
         "bare Operation.create": (with_upstream.bare, True, ""),
+        "bare Operation.create, and verify": (with_upstream.verified, True, ""),
         "opbuild's functions": (with_opbuild.functions, True, "1.0x"),
         "opbuild's chains": (with_opbuild.chains, True, "1.3x"),
         "opbuild's functions, recording the caller's line": (with_opbuild.functions, False, ""),
@@ -52,7 +53,7 @@ def speed() -> None:
             texts.add(generic(ir.Module.parse(runs[0][0])))
         if len(texts) != 1:
             sys.exit("the contenders built different IR")
-        upstream, _, functions, _, recording = best.values()
+        upstream, _, _, functions, _, recording = best.values()
         for name, seconds in (*best.items(), ("xDSL", min(seconds for _, seconds in runs))):
             target = contenders[name][2] if name in contenders and distinct < units else ""
             report(name, f"{seconds * 1e6:.1f} us", seconds / upstream, target)

@@ -1,8 +1,8 @@
-"""The workload, by upstream's `mlir.dialects` and by bare `Operation.create`. Neither checks or verifies anything."""
+"""The workload, by upstream's `mlir.dialects` and by bare `Operation.create`. Only `verified` checks anything."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from mlir import ir
 from mlir.dialects import arith, scf, tensor
@@ -28,7 +28,20 @@ def dialects(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
     return x
 
 
-def bare(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+def verified(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
+    """The floor for any checked builder: `bare`, with each op verified as opbuild does."""
+
+    def finish(operation: ir.Operation) -> ir.Operation:
+        operation.is_before_in_block(operation)
+        operation.verify()
+        return operation
+
+    return bare(shapes, y, i, finish)
+
+
+def bare(
+    shapes: Sequence[Shape], y: ir.Value, i: ir.Value, finish: Callable[[ir.Operation], ir.Operation] = lambda op: op
+) -> ir.Value:
     """The floor: the types are ready, and attributes that don't depend on the shape are made once."""
     x, f32, create, array = y, ir.F32Type.get(), ir.Operation.create, ir.DenseI64ArrayAttr.get
     split, merge = ir.Attribute.parse("[[0], [1, 2]]"), ir.Attribute.parse("[[0, 1], [2]]")
@@ -37,17 +50,18 @@ def bare(shapes: Sequence[Shape], y: ir.Value, i: ir.Value) -> ir.Value:
         {**fixed, "operandSegmentSizes": ir.DenseI32ArrayAttr.get(sizes)} for sizes in ([1, 1, 0, 0], [1, 1, 1, 0, 0])
     )
     for shape in shapes:
-        whole = create("tensor.empty", [shape.whole]).result
+        whole = finish(create("tensor.empty", [shape.whole])).result
         expanding = {"reassociation": split, "static_output_shape": array([shape.rows, shape.groups, 4])}
-        expanded = create("tensor.expand_shape", [shape.expanded], [whole], expanding).result
-        create("tensor.collapse_shape", [shape.collapsed], [expanded], {"reassociation": merge})
+        expanded = finish(create("tensor.expand_shape", [shape.expanded], [whole], expanding)).result
+        finish(create("tensor.collapse_shape", [shape.collapsed], [expanded], {"reassociation": merge}))
         sizes = {"static_sizes": array([1, shape.columns])}
-        row = create("tensor.extract_slice", [shape.row], [whole, i], extracting | sizes).result
-        create("tensor.insert_slice", [shape.whole], [row, whole, i], inserting | sizes)
-        x = create("arith.mulf", [f32], [create("arith.addf", [f32], [x, y]).result, y]).result
+        row = finish(create("tensor.extract_slice", [shape.row], [whole, i], extracting | sizes)).result
+        finish(create("tensor.insert_slice", [shape.whole], [row, whole, i], inserting | sizes))
+        x = finish(create("arith.addf", [f32], [x, y])).result
+        x = finish(create("arith.mulf", [f32], [x, y])).result
         loop = create("scf.for", [f32], [i, i, i, x], regions=1)
         block = loop.regions[0].blocks.append(i.type, f32)
         with ir.InsertionPoint(block):
-            create("scf.yield", [], [create("arith.addf", [f32], [block.arguments[1], y]).result])
-        x = loop.result
+            create("scf.yield", [], [finish(create("arith.addf", [f32], [block.arguments[1], y])).result])
+        x = finish(loop).result
     return x

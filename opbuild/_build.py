@@ -15,7 +15,7 @@ from opbuild._diagnostics import REJECTIONS, rejection
 from opbuild._errors import DuplicateFieldError, Mismatch
 from opbuild._host import active_location, create, ir
 from opbuild._locations import locate
-from opbuild._signature import CLOSE, OPEN, find_fault, is_reusable, sign
+from opbuild._signature import AS_THEY_ARE, CLOSE, OPEN, find_fault, is_reusable, sign
 from opbuild._site import MAX_KNOWN, local, recent, site_at, sites
 from opbuild._spec import Spec
 
@@ -64,6 +64,8 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
             elif (typed := known.get(id(argument))) is not None:
                 key.append(typed)
                 operands.append(argument)
+            elif type(argument) in AS_THEY_ARE:
+                key.append(argument)
             else:
                 sign(argument, key, operands, site, 0)
     except Mismatch:

@@ -62,18 +62,18 @@ class Builder:
 
     def _set(self, name: str, argument: object) -> _Next:  # type: ignore[type-var]  # each setter declares its state
         spec, slots = self._spec, self._slots
-        field, slot, rival, other_rival = spec.setters[name]
-        if argument is None and not field.required and type(field) is not MixedField:
+        check, slot, rival, other_rival = spec.setters[name]
+        if argument is None and not (field := spec.by_name[name]).required and type(field) is not MixedField:
             return self  # type: ignore[return-value]  # see the signature
         if slots[slot] is not None or slots[rival] is not None or slots[other_rival] is not None:
-            self._check_unset(field)
+            self._check_unset(spec.by_name[name])
         new = _new(type(self))
         new._slots = slots = slots.copy()
         new._presets = self._presets
         try:
-            slots[slot] = field.check(argument)
+            slots[slot] = check(argument)
         except Mismatch as mismatch:
-            raise BuildError(f"{field.subject} {mismatch}") from None
+            raise BuildError(f"{spec.by_name[name].subject} {mismatch}") from None
         return new  # type: ignore[return-value]  # as above
 
     def _check_unset(self, field: Field) -> None:

@@ -19,9 +19,7 @@ from opbuild._errors import BuildError, VerificationError
 _CPU_SECONDS = 10
 # A child that neither finishes nor computes is waiting for a thread that the fork left behind.
 _IDLE_SECONDS = 0.5
-
-# Python warns of forks in threaded programs, but the child takes none of Python's locks.
-warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning, r"opbuild\._rehearsal")
+_filter: list[object] = []
 
 
 def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_SECONDS) -> None:
@@ -31,7 +29,7 @@ def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_S
     reader = writer = -1
     try:
         reader, writer = os.pipe()
-        child = os.fork()
+        child = _fork()
         if child == 0:
             _perform(action, writer, seconds)
         os.close(writer)
@@ -49,6 +47,15 @@ def rehearse(action: Callable[[], object], subject: str, seconds: float = _CPU_S
         raise VerificationError(f"{subject} would hang MLIR, so the arguments are invalid")
     assertion = output.decode(errors="replace").strip().rpartition("Assertion ")[2][-300:]
     raise VerificationError(f"{subject} would crash MLIR, so the arguments are invalid. {assertion}".rstrip())
+
+
+def _fork() -> int:
+    """Python warns of forks in threaded programs, but the child takes none of Python's locks."""
+    # Any change to the filters makes once-only warnings repeat, so this one is added only when it has been displaced.
+    if not _filter or list(warnings.filters[:1]) != _filter:
+        warnings.filterwarnings("ignore", r".*multi-threaded, use of fork", DeprecationWarning, r"opbuild\._rehearsal")
+        _filter[:] = warnings.filters[:1]
+    return os.fork()
 
 
 _FINISHED = b"\0finished"

@@ -18,7 +18,7 @@ from opbuild._values import VALUES, as_sequence, as_value
 OPEN, CLOSE, _UNIQUE = object(), object(), object()
 _MAX_KEY = 1000
 # The classes whose instances are their own keys. The bindings' classes and enums join as they are met.
-_AS_THEY_ARE: set[type] = {int, str}
+AS_THEY_ARE: set[type] = {int, str}
 _pack = struct.Struct("d").pack
 
 
@@ -41,7 +41,7 @@ def sign(argument: Any, key: list[object], operands: list[ir.Value], site: Site,
             else:
                 sign(member, key, operands, site, depth + 1)
         key.append(CLOSE)
-    elif kind in _AS_THEY_ARE or argument is INFER:
+    elif kind in AS_THEY_ARE or argument is INFER:
         key.append(argument)
     elif kind is float or kind is bool:
         # Python would take True for 1, and -0.0 for 0.0.
@@ -51,7 +51,7 @@ def sign(argument: Any, key: list[object], operands: list[ir.Value], site: Site,
         key.append(site.known.get(id(value)) or site.admit(value))
         operands.append(value)
     elif isinstance(argument, ir.Type | ir.Attribute | ir.AffineMap | enum.Enum):
-        _AS_THEY_ARE.add(kind)
+        AS_THEY_ARE.add(kind)
         key.append(argument)
     else:
         try:

@@ -110,7 +110,9 @@ class _Int64Codec(IntCodec):
 
 
 class _DTypeCodec(TypeCodec):
-    expected = "an element type that TensorFlow has"
+    def __init__(self) -> None:
+        super().__init__()
+        self.expected = "an element type that TensorFlow has"
 
     def accepts(self, attribute: ir.Attribute) -> bool:
         return isinstance(attribute, ir.TypeAttr) and dtype_of(attribute.value) in NUMBERS
