@@ -105,7 +105,7 @@ class Spec:
 
     @cached_property
     def setters(self) -> dict[str, tuple[Callable[[object], object], int, int, int]]:
-        """Each field's check, with its rivals' slots. There are three at most, and its own comes first and pads them."""
+        """Each field's check, with its rivals' slots: three at most, of which its own comes first and pads them."""
         slots = {name: [rival.slot for rival in self.rivals[field.slot]] * 3 for name, field in self.by_name.items()}
         return {name: (self.by_name[name].check, each[0], each[1], each[2]) for name, each in slots.items()}
 
