@@ -90,11 +90,13 @@ class Builder:
         return new
 
     def _infer_result(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
-        new = self
+        new = _new(type(self))
+        new._slots = slots = self._slots.copy()
+        new._presets = self._presets
         for field in self._spec.results:
-            if self._slots[field.slot] is not None:
+            if slots[field.slot] is not None:
                 self._check_unset(field)
-            new = new._with(field.slot, INFER)
+            slots[field.slot] = INFER
         return new  # type: ignore[return-value]  # as above
 
     def _build(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Next:  # type: ignore[type-var]  # as for `_set`

@@ -15,7 +15,12 @@ from opbuild._sizes import DYNAMIC
 from opbuild._spec import Spec
 from opbuild._values import as_value
 
-INFER: Final = object()
+
+class Infer:
+    """The class of `INFER` alone."""
+
+
+INFER: Final = Infer()
 """What `infer_result()` puts in a result's slot."""
 
 
@@ -51,15 +56,18 @@ class Draft:
                     self.attributes[key] = cast("ir.Attribute", codec(("any",)).make(snapshot))
 
     def _take(self, field: Field, snapshot: Any) -> None:
-        if field.name in self.snapshots:
+        name, snapshots = field.name, self.snapshots
+        if name in snapshots:
             raise DuplicateFieldError(f"{field.subject} is already set")
         # An empty list or a False flag leaves no trace in the IR, so it is right on any version.
         if field.differs_on and snapshot != () and snapshot is not False:
             self.spec.check_version(field)
-        self.snapshots[field.name] = snapshot
+        snapshots[name] = snapshot
         if isinstance(field, OperandField):
-            single = field.arity == "single"
-            self.typed[field.name] = [_type_of(snapshot)] if single else list(map(_type_of, field.members(snapshot)))
+            if field.arity == "single":
+                self.typed[name] = [_type_of(snapshot)]
+            else:
+                self.typed[name] = [] if snapshot == () else list(map(_type_of, field.members(snapshot)))
             if field.sizes_attribute:
                 self.attributes[field.sizes_attribute] = ir.DenseI32ArrayAttr.get(list(map(len, snapshot)))
         elif isinstance(field, MixedField):
@@ -68,7 +76,7 @@ class Draft:
             self._take(field.dynamic, values)
             self._take(field.static, numbers)
         elif isinstance(field, ResultField):
-            self.typed[field.name] = list(map(own, field.members(snapshot)))
+            self.typed[name] = list(map(own, field.members(snapshot)))
 
     def _make(self, field: AttributeField) -> None:
         snapshot = self.snapshots[field.name]
@@ -112,7 +120,7 @@ class Draft:
 
     def value(self, name: str) -> Any:
         """An attribute as its view would read it, or None if it is absent. Its form decides its type."""
-        field: Any = self.field(name)
+        field: Any = self.spec.by_name.get(name) or self.field(name)
         snapshot = self.snapshots.get(name)
         if field.integral and type(snapshot) is tuple and field.form[0] == "dense_array":
             return list(snapshot)

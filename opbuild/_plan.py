@@ -199,7 +199,7 @@ def _derive(draft: Draft, field: TypedField) -> None:
     if field.arity != "single":
         return
     peers = draft.spec.peers[field.name]
-    found = [type for name in peers for type in draft.typed.get(name, ())]
+    found = [each for name in peers for each in draft.typed.get(name, ())]
     for attribute in draft.spec.attributes:
         if attribute.name in peers and (typed := draft.attribute(attribute.name)) is not None:
             found.append(typed.value if isinstance(typed, ir.TypeAttr) else typed.type)
@@ -208,8 +208,9 @@ def _derive(draft: Draft, field: TypedField) -> None:
             found.append(ir.Type.parse(field.constraint.fixed))
     # Hand-written inference may refine what ODS says, and settles operands whose shapes are only compatible.
     if found and (found.count(found[0]) == len(found) or "infers" not in draft.spec.traits):
-        with blame(field.subject):
-            field.constraint.check(found[0])
+        if type(found[0]) not in field.constraint.classes:
+            with blame(field.subject):
+                field.constraint.check(found[0])
         draft.typed[field.name] = found[:1]
 
 

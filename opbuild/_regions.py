@@ -137,7 +137,7 @@ class Filler:
                 values, typed = [sole], [known]
             else:
                 values = flatten(returned)
-                typed = [site.known.get(id(value)) or site.admit(value) for value in values]
+                typed = list(map(site.admit, values))
         except Mismatch as mismatch:
             raise Mismatch(f"returned what can't be yielded: it {mismatch}") from None
         earlier, self.yields = self.yields, None

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
-from opbuild._draft import INFER
+from opbuild._draft import INFER, Infer
 from opbuild._errors import Mismatch, blame
 from opbuild._host import ir
 from opbuild._site import Site
@@ -18,7 +18,8 @@ from opbuild._values import VALUES, as_sequence, as_value
 OPEN, CLOSE, _UNIQUE = object(), object(), object()
 _MAX_KEY = 1000
 # The classes whose instances are their own keys. The bindings' classes and enums join as they are met.
-AS_THEY_ARE: set[type] = {int, str}
+AS_THEY_ARE: set[type] = {int, str, Infer}
+_VALUE_CLASSES = frozenset((ir.Value, ir.OpResult, ir.BlockArgument))
 _pack = struct.Struct("d").pack
 
 
@@ -29,7 +30,10 @@ def is_reusable(key: list[object]) -> bool:
 def sign(argument: Any, key: list[object], operands: list[ir.Value], site: Site, depth: int) -> None:
     """Add an argument to a key, and its values, which must be in scope, to the operands."""
     kind = type(argument)
-    if kind is list or kind is tuple:
+    if kind in _VALUE_CLASSES:
+        key.append(site.admit(argument))
+        operands.append(argument)
+    elif kind is list or kind is tuple:
         # Deep or vast lists hold no operands, and are for the codecs to bound.
         if depth > 8 or (len(key) > _MAX_KEY and depth and argument and not isinstance(argument[0], VALUES)):
             key.append(_UNIQUE)
@@ -41,14 +45,14 @@ def sign(argument: Any, key: list[object], operands: list[ir.Value], site: Site,
             else:
                 sign(member, key, operands, site, depth + 1)
         key.append(CLOSE)
-    elif kind in AS_THEY_ARE or argument is INFER:
+    elif kind in AS_THEY_ARE:
         key.append(argument)
     elif kind is float or kind is bool:
         # Python would take True for 1, and -0.0 for 0.0.
         key.append((kind, _pack(argument)))
     elif isinstance(argument, VALUES):
         value = as_value(argument)
-        key.append(site.known.get(id(value)) or site.admit(value))
+        key.append(site.admit(value))
         operands.append(value)
     elif isinstance(argument, ir.Type | ir.Attribute | ir.AffineMap | enum.Enum):
         AS_THEY_ARE.add(kind)

@@ -120,27 +120,26 @@ class Site:
             outer.defers_parents |= self.defers_parents
             recent[0] = outer.known
 
-    def remember(self, value: ir.Value, typed: Typed) -> None:
-        if len(self.held) >= MAX_KNOWN:
-            self.forget()
-        self.held.append(value)
-        self.known[id(value)] = typed
-
     def forget(self) -> None:
         self.known.clear()
         self.held.clear()
 
     def admit(self, value: ir.Value) -> Typed:
         """The type of a value, once it is sure that an op built here may use it."""
-        site: Site | None = self
-        while site is not None:
-            if (typed := site.known.get(id(value))) is not None:
-                break
-            site = None if site.isolated else site.parent
-        else:
+        identity = id(value)
+        if (typed := self.known.get(identity)) is not None:
+            return typed
+        site = self
+        while typed is None and site.parent is not None and not site.isolated:
+            site = site.parent
+            typed = site.known.get(identity)
+        if typed is None:
             typed = self.memo.typed(value.type)
             self._check_scope(value)
-        self.remember(value, typed)
+        if len(self.held) >= MAX_KNOWN:
+            self.forget()
+        self.held.append(value)
+        self.known[identity] = typed
         return typed
 
     def _check_scope(self, value: ir.Value) -> None:

@@ -125,7 +125,9 @@ class View(Handle):
         return members[0] if members else None
 
     def _sole_result(self) -> ir.Value:
-        operation, results = self.operation, self._results or self._all_results()
+        if not haunted and self._results and len(self._results) == 1:
+            return self._results[0]
+        operation, results = self.operation, self._all_results()
         if len(results) != 1:
             raise BuildError(f"{operation.name}: has {len(results)} results, so `result` doesn't name one")
         return results[0]

@@ -130,7 +130,7 @@ def tensor_type(op: str, shape: Shape, element: ir.Type, encoding: ir.Attribute 
     """Each size must be DYNAMIC or not negative."""
     context = element.context
     # Few shapes need `types.tensor`, which takes twice as long, and is there to explain a refusal.
-    if encoding is None and 0 < prod(filter(DYNAMIC.__ne__, shape)) < _LIMIT:
+    if encoding is None and 0 < prod(filter(DYNAMIC.__ne__, shape) if DYNAMIC in shape else shape) < _LIMIT:
         try:
             return ir.RankedTensorType.get(shape, element, loc=ir.Location.unknown(context))
         except ir.MLIRError:
