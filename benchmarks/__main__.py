@@ -9,14 +9,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from operator import sub, truediv
 from pathlib import Path
+from statistics import median
 
 from mlir import ir
 
 from benchmarks import with_opbuild, with_upstream, with_xdsl, workload
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 7
+ROUNDS = 15
+_TARGETS = {"opbuild's functions": "1.0x", "opbuild's chains": "1.3x", "what recording the line adds": "0.3x"}
 # mypy treats an installed package silently. This has it treat the checkout alike.
 _MYPY_FLAGS = ("--strict", "--follow-imports=silent")
 
@@ -30,35 +33,37 @@ def generic(module: ir.Module) -> str:
 
 
 def speed() -> None:
-    """Time per op, over upstream's. The contenders take turns, and the best round of each counts."""
-    contenders: dict[str, tuple[workload.Contender, bool, str]] = {
-        "upstream's mlir.dialects": (with_upstream.dialects, True, ""),
-        "bare Operation.create": (with_upstream.bare, True, ""),
-        "bare Operation.create, and verify": (with_upstream.verified, True, ""),
-        "opbuild's functions": (with_opbuild.functions, True, "1.0x"),
-        "opbuild's chains": (with_opbuild.chains, True, "1.3x"),
-        "opbuild's functions, recording the caller's line": (with_opbuild.functions, False, ""),
+    """Time per op, over upstream's. The contenders take turns, and are compared round by round, as machines drift."""
+    contenders: dict[str, tuple[workload.Contender, bool]] = {
+        "upstream's mlir.dialects": (with_upstream.dialects, True),
+        "bare Operation.create": (with_upstream.bare, True),
+        "bare Operation.create, and verify": (with_upstream.verified, True),
+        "opbuild's functions": (with_opbuild.functions, True),
+        "opbuild's chains": (with_opbuild.chains, True),
+        "opbuild's functions, recording the caller's line": (with_opbuild.functions, False),
     }
     for units, distinct in ((4000, 16), (1000, 64), (1000, 1000)):
         print(f"{units * workload.OPS_PER_UNIT:,} ops on {distinct:,} shapes")
-        best = dict.fromkeys(contenders, float("inf"))
+        times: dict[str, list[float]] = {name: [] for name in (*contenders, "xDSL")}
         texts = set()
-        for _ in range(ROUNDS):
-            for name, (contender, located, _target) in contenders.items():
+        for round in range(ROUNDS):
+            for name, (contender, located) in contenders.items():
                 module, seconds = workload.run(contender, units, distinct, located)
-                best[name] = min(best[name], seconds)
-                texts.add(generic(module))
-        with ir.Context(), ir.Location.unknown():
-            runs = [with_xdsl.run([shape[:2] for shape in workload.shapes(units, distinct)]) for _ in range(3)]
-            texts.add(generic(ir.Module.parse(runs[0][0])))
+                times[name].append(seconds)
+                if round == 0:
+                    texts.add(generic(module))
+            if round < 3:  # xDSL takes longer than all the others together.
+                with ir.Context(), ir.Location.unknown():
+                    text, seconds = with_xdsl.run([shape[:2] for shape in workload.shapes(units, distinct)])
+                    times["xDSL"].append(seconds)
+                    texts.add(generic(ir.Module.parse(text)))
         if len(texts) != 1:
             sys.exit("the contenders built different IR")
-        upstream, _, _, functions, _, recording = best.values()
-        for name, seconds in (*best.items(), ("xDSL", min(seconds for _, seconds in runs))):
-            target = contenders[name][2] if name in contenders and distinct < units else ""
-            report(name, f"{seconds * 1e6:.1f} us", seconds / upstream, target)
-        added = recording - functions
-        report("what recording the line adds", f"{added * 1e6:.1f} us", added / upstream, "0.3x" * (distinct < units))
+        upstream, _, _, functions, _, recording, _ = times.values()
+        times["what recording the line adds"] = list(map(sub, recording, functions))
+        for name, each in times.items():
+            target = _TARGETS.get(name, "") if distinct < units else ""
+            report(name, f"{median(each) * 1e6:.1f} us", median(map(truediv, each, upstream)), target)
 
 
 def python(*arguments: str, cwd: Path | str = ROOT) -> str:
