@@ -38,6 +38,9 @@ class Function(Handle, Generic[_P, _R_co]):
     _signature: inspect.Signature
     _type: ir.FunctionType
 
+    def __init__(self) -> None:
+        raise BuildError("Function can't be made directly: decorate a function with `@opbuild.function(...)`")
+
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R_co:
         subject = f"func.call of {self._name}"
         try:
@@ -130,7 +133,7 @@ def _build(
 ) -> Function[Any, Any]:
     spec, context = _spec.require("func.func"), site.memo.context
     is_registered("func.func", site.memo)
-    made: Function[Any, Any] = Function()
+    made: Function[Any, Any] = Function.__new__(Function)
     made._name, made._keep, made._results = ir.StringAttr(attributes["sym_name"]).value, site, ()
     if any(type.context is not context for type in types):
         raise BuildError(f"func.func: an argument type of {made._name} belongs to another Context")

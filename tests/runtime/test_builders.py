@@ -297,3 +297,8 @@ def test_an_absent_optional_result_keeps_its_place():
 def test_an_empty_variadic_gives_no_result_type():
     with arguments() as (), pytest.raises(BuildError, match=r"transform\.merge_handles: handles is empty"):
         transform.merge_handles([], types.parse("!transform.any_op"))
+
+
+def test_a_function_comes_only_from_the_decorator():
+    with pytest.raises(opbuild.BuildError, match=r"decorate a function with `@opbuild\.function"):
+        opbuild.Function()
