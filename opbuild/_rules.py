@@ -26,6 +26,8 @@ _Count = TypeVar("_Count", bound=Callable[["Draft"], int])
 _Yields = TypeVar("_Yields", bound=Callable[[list[ir.Type]], Sequence[ir.Type]])
 _Inspect = TypeVar("_Inspect", bound=Callable[[ir.Operation], None])
 
+_WILDCARDS = frozenset("*?[")
+
 
 @dataclass
 class Rules:
@@ -47,7 +49,8 @@ declared: list[tuple[str, str, object]] = []
 def rules_for(name: str) -> Rules:
     rules = Rules()
     for pattern, kind, rule in declared:
-        if fnmatchcase(name, pattern):
+        # fnmatch compiles a regular expression for each pattern, and most patterns are plain names.
+        if name == pattern or (not _WILDCARDS.isdisjoint(pattern) and fnmatchcase(name, pattern)):
             if isinstance(collected := getattr(rules, kind), list):
                 collected.append(rule)
             else:
