@@ -52,7 +52,7 @@ def speed() -> None:
                 times[name].append(seconds)
                 if round == 0:
                     texts.add(generic(module))
-            if round < 3:  # xDSL takes longer than all the others together.
+            if round < 3:  # xDSL is too slow for more.
                 with ir.Context(), ir.Location.unknown():
                     text, seconds = with_xdsl.run([shape[:2] for shape in workload.shapes(units, distinct)])
                     times["xDSL"].append(seconds)

@@ -30,7 +30,7 @@ def is_reusable(key: list[object]) -> bool:
 def sign(argument: Any, key: list[object], operands: list[ir.Value], site: Site, depth: int) -> None:
     """Add an argument to a key, and its values, which must be in scope, to the operands."""
     kind = type(argument)
-    if kind in _VALUE_CLASSES:
+    if kind in _VALUE_CLASSES:  # The commonest case of `VALUES`, below, which needs no conversion.
         key.append(site.admit(argument))
         operands.append(argument)
     elif kind is list or kind is tuple:
