@@ -8,7 +8,7 @@ import typing as _typing
 from typing_extensions import TypeVar as _TypeVar
 
 from opbuild._errors import BuildError, DuplicateFieldError, MissingFieldError, VerificationError, VersionError
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 __version__ = "0.1.0"
 
@@ -35,7 +35,7 @@ class Preset(Set[_typing.Any], Unset[_typing.Any]):
 _HOMES = {
     "_attr_type": "AttrType",
     "_api.builder": "Builder",
-    "_api.emitting": "emit",
+    "_files.emitting": "emit",
     "_api.function": "Function function",
     "_api.module": "module",
     "_api.queries": "captured is_pure lookup symbol_users users",
@@ -43,8 +43,9 @@ _HOMES = {
     "_api.blocks": "add_block",
     "_api.untyped": "UntypedBuilder UntypedOperation",
     "_ops.values": "FloatValue IndexValue IntegerValue MemRefValue Operand OperatorResult Region Size TensorValue "
-    "VectorValue Yield narrow",
-    "_precise": "BF16 F16 F32 F64 I1 I8 I16 I32 I64 Index MemRef Tensor Vector",
+    "VectorValue Yield",
+    "_api.narrowing": "narrow",
+    "_static.annotations": "BF16 F16 F32 F64 I1 I8 I16 I32 I64 Index MemRef Tensor Vector",
     "_api.view": "View",
 }
 
@@ -52,14 +53,15 @@ if _typing.TYPE_CHECKING:
     from opbuild import attributes, types
     from opbuild._api.blocks import add_block
     from opbuild._api.builder import Builder
-    from opbuild._api.emitting import emit
     from opbuild._api.function import Function, function
     from opbuild._api.module import module
+    from opbuild._api.narrowing import narrow
     from opbuild._api.queries import captured, is_pure, lookup, symbol_users, users
     from opbuild._api.reading import constant_array, constant_value, producer, view, walk
     from opbuild._api.untyped import UntypedBuilder, UntypedOperation
     from opbuild._api.view import View
     from opbuild._attr_type import AttrType
+    from opbuild._files.emitting import emit
     from opbuild._host.bindings import ir
     from opbuild._ops.values import (
         FloatValue,
@@ -73,9 +75,8 @@ if _typing.TYPE_CHECKING:
         TensorValue,
         VectorValue,
         Yield,
-        narrow,
     )
-    from opbuild._precise import BF16, F16, F32, F64, I1, I8, I16, I32, I64, Index, MemRef, Tensor, Vector
+    from opbuild._static.annotations import BF16, F16, F32, F64, I1, I8, I16, I32, I64, Index, MemRef, Tensor, Vector
 else:
 
     def __getattr__(name: str) -> object:

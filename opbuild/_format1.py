@@ -7,7 +7,6 @@ from opbuild._api.builder import Builder
 from opbuild._api.view import ValueView, View
 from opbuild._build.calls import either
 from opbuild._build.operation import build
-from opbuild._codecs.aliases import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
 from opbuild._codecs.enums import Enum, Flag
 from opbuild._codecs.reading import PythonValue
 from opbuild._host.bindings import ir
@@ -26,6 +25,7 @@ from opbuild._ops.values import (
     TensorKind,
     VectorKind,
 )
+from opbuild._static.attributes import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
 
 EMPTY_REGION = Region()
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from opbuild._codecs.aliases import Integers, IntegerSetLike, IntElementsValue, Numbers
-from opbuild._defs.classes import AttributeView, DefinitionBuilder, TypeView
-from opbuild._defs.definition import Definition
-from opbuild._defs.tags import AttributeOf, DialectAttribute, DialectType, TypeOf
+from opbuild._dialect_types.classes import AttributeView, DefinitionBuilder, TypeView
+from opbuild._dialect_types.definition import Definition
 from opbuild._format1 import (
     EMPTY_REGION,
     AffineMapLike,
@@ -44,7 +42,9 @@ from opbuild._format1 import (
     either,
     ir,
 )
-from opbuild._ops.static import (
+from opbuild._static.annotations import TypeLike
+from opbuild._static.attributes import Integers, IntegerSetLike, IntElementsValue, Numbers
+from opbuild._static.parameters import (
     Attributes,
     BF16Element,
     Body1,
@@ -75,7 +75,7 @@ from opbuild._ops.static import (
     StringLike,
     SymbolLike,
 )
-from opbuild._precise import TypeLike
+from opbuild._static.tags import AttributeOf, DialectAttribute, DialectType, TypeOf
 
 __all__ = [
     "EMPTY_REGION",

@@ -9,11 +9,11 @@ from opbuild._codecs import affine, base, formats
 from opbuild._codecs import codec as _codec
 from opbuild._codecs import resources as _resources
 from opbuild._codecs import text as _text
-from opbuild._codecs.aliases import AnyAttribute, ArrayLike, ElementsValue
 from opbuild._errors import blame, expects
 from opbuild._host.bindings import ir
-from opbuild._precise import TypeLike
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
+from opbuild._static.annotations import TypeLike
+from opbuild._static.attributes import AnyAttribute, ArrayLike, ElementsValue
 
 __all__ = [
     "affine_map", "dense", "dense_array", "floating", "integer", "integer_set", "of", "parse", "parse_together",

@@ -34,7 +34,7 @@ class _OpbuildPlugin(Plugin):
             return partial(shapes.function, f"arrays.{function}")
         if not (module.startswith("opbuild.rules.") or self._finds(f"{module}._OPBUILD_FORMAT")):
             return None
-        dialect = module.rpartition(".")[2].removesuffix("_functions")
+        dialect = module.removesuffix(".functions").rpartition(".")[2]
         return partial(shapes.function, f"{dialect.rstrip('_')}.{function.rstrip('_')}")
 
     def get_method_signature_hook(self, fullname: str) -> Callable[[MethodSigContext], CallableType] | None:

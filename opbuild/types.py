@@ -9,11 +9,11 @@ from typing import TypeVar
 from opbuild._codecs import base as _base
 from opbuild._codecs import codec as _codec
 from opbuild._codecs import text as _text
-from opbuild._codecs.aliases import AffineMapLike
 from opbuild._errors import BuildError, Mismatch, blame, expects, shorten
 from opbuild._host.bindings import active_context, ir
-from opbuild._precise import DTypeLike, TypeLike, as_concrete, is_dtype
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
+from opbuild._static.annotations import DTypeLike, TypeLike, as_concrete, is_dtype
+from opbuild._static.attributes import AffineMapLike
 
 __all__ = [
     "bf16", "complex", "element_type", "f4E2M1FN", "f6E2M3FN", "f6E3M2FN", "f8E3M4", "f8E4M3", "f8E4M3B11FNUZ",

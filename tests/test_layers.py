@@ -8,13 +8,13 @@ from tests.support import ROOT, python
 
 # From the bottom. A module may import those of its own layer, and of the layers below.
 LAYERS = [
-    "_errors _sizes _cache _files _attr_type _index _renames _shapes",
+    "_errors _cache _files.writing _attr_type _index _renames _shapes",
     "_host",
-    "_precise _elements _codecs",
-    "_ops",
-    "_queries _defs",
+    "_static _codecs",
+    "_ops _static.parameters",
+    "_queries _dialect_types",
     "_build",
-    "_api types attributes",
+    "_api _files types attributes",
     "rules _format1 _format2",
     "dialects",
     "arrays jit lift rewrite tensorflow codegen _plugin mypy_plugin _cli __main__",
@@ -40,7 +40,7 @@ def graph():
 
 
 def level(module):
-    return LEVELS[".".join(module.split(".")[:2])]
+    return LEVELS[module if module in LEVELS else ".".join(module.split(".")[:2])]
 
 
 def imports():

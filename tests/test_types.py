@@ -8,7 +8,7 @@ import pytest
 from opbuild import attributes, types
 from opbuild._errors import BuildError
 from opbuild._host.bindings import ir, new_context
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 SPARSE = "#sparse_tensor.encoding<{map = (i) -> (i : compressed)}>"
 

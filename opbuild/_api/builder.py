@@ -7,12 +7,12 @@ from typing import ClassVar, Self, TypeVar, cast
 
 from opbuild._api.view import View
 from opbuild._build.operation import build
-from opbuild._codecs.aliases import AnyAttribute
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, MissingFieldError
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import INFER
 from opbuild._ops.fields import Field, MixedField, Pairs
 from opbuild._ops.spec import Spec
+from opbuild._static.attributes import AnyAttribute
 
 _Next = TypeVar("_Next")
 _new = object.__new__

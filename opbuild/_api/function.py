@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
 
-from opbuild._api.hints import Hints
 from opbuild._api.module import to_attributes
 from opbuild._api.view import View
 from opbuild._build.bodies import FunctionBody
@@ -15,14 +14,16 @@ from opbuild._build.calls import call
 from opbuild._build.operation import build
 from opbuild._build.regions import yielded_types
 from opbuild._build.site import site_at
-from opbuild._codecs.aliases import AnyAttribute, ListOf
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, blame
 from opbuild._host.bindings import ir
-from opbuild._ops import names, registry
+from opbuild._ops import registry
 from opbuild._ops.fields import Pairs
 from opbuild._ops.values import HOLDERS, Handle, Operand, Yield, as_types, as_value, wrong
-from opbuild._precise import TypeLike, is_annotation
 from opbuild._queries import symbols
+from opbuild._static import named_sizes
+from opbuild._static.annotations import TypeLike, is_annotation
+from opbuild._static.attributes import AnyAttribute, ListOf
+from opbuild._static.hints import Hints
 
 _P = ParamSpec("_P")
 _R_co = TypeVar("_R_co", covariant=True)
@@ -145,7 +146,7 @@ def function(
             types, named = hints.argument_types() if bare else stated, to_attributes(attributes)
         if taken := sorted(named.keys() & {*given, "function_type"}):
             raise DuplicateFieldError(f"func.func: attributes has {taken[0]}, which `function` sets itself")
-        with names.of_parameters(symbol, hints.named_sizes()):
+        with named_sizes.of_parameters(symbol, hints.named_sizes()):
             return _build(body, types, partial(hints.check_results, strict=bare), given, named, loc, ip)
 
     return decorate(cast("Callable[..., object]", argument_types[0])) if bare else decorate

@@ -12,11 +12,11 @@ from opbuild._build.caches import caches_of
 from opbuild._build.locations import locate
 from opbuild._build.site import Site, entering
 from opbuild._codecs import codec
-from opbuild._codecs.aliases import AnyAttribute
 from opbuild._codecs.containers import Entries
 from opbuild._errors import BuildError, VerificationError, blame, describe
 from opbuild._host import bindings, lifetime
 from opbuild._host.bindings import ir
+from opbuild._static.attributes import AnyAttribute
 
 
 def module(

@@ -10,7 +10,7 @@ from opbuild._api.untyped import UntypedOperation
 from opbuild._api.view import View
 from opbuild._codecs import resources
 from opbuild._codecs.reading import PythonValue, python_value
-from opbuild._defs.classes import AttributeView, TypeView, view_of
+from opbuild._dialect_types.classes import AttributeView, TypeView, view_of
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host import structure
 from opbuild._host.bindings import ir, replace_casters

@@ -9,13 +9,13 @@ from functools import lru_cache
 from opbuild._api.builder import Builder
 from opbuild._api.view import View
 from opbuild._build.properties import WHOLE
-from opbuild._codecs.aliases import AnyAttribute
 from opbuild._errors import BuildError, expects
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import AttributeField, OperandField, RegionField, ResultField, SuccessorField
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Body, Operand
-from opbuild._precise import TypeLike
+from opbuild._static.annotations import TypeLike
+from opbuild._static.attributes import AnyAttribute
 
 
 class UntypedOperation(View):

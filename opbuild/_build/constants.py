@@ -13,7 +13,7 @@ from opbuild._ops import numbers, registry
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import NUMBERS, OperandField
 from opbuild._ops.values import VALUES, as_value
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 _Make: TypeAlias = Callable[[str, dict[str, object]], ir.Value]
 """Builds the op of a name from its fields."""

@@ -20,7 +20,7 @@ from opbuild._ops.draft import Draft, UnknownField
 from opbuild._ops.fields import Field, TypedField
 from opbuild._ops.rules import Rules
 from opbuild._ops.spec import Spec, version_error
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 
 class _Planner:

@@ -15,7 +15,7 @@ from opbuild._ops.draft import INFER, Infer
 from opbuild._ops.fields import PLAIN_VALUES, Pairs
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import VALUES, as_value, is_sequence
-from opbuild._precise import is_annotation
+from opbuild._static.annotations import is_annotation
 
 _MAX_LENGTH, _MAX_DEPTH = 64, 3
 # The classes whose instances are their own keys. The bindings' classes and enums join as they are met.

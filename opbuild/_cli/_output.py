@@ -6,13 +6,13 @@ import errno
 import os
 import sys
 
-from opbuild import _files
+from opbuild._files import writing
 
 
 def write(data: bytes, path: str = "-") -> None:
     """To a file, whole or not at all, or to the standard output, whose failure `main` reports."""
     if path != "-":
-        _files.write(path, data)
+        writing.write(path, data)
         return
     if sys.stdout is None:
         raise OSError(errno.EBADF, os.strerror(errno.EBADF))

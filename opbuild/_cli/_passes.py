@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from opbuild._api import emitting, parsing
 from opbuild._cli import _loading
 from opbuild._errors import BuildError, Mismatch
+from opbuild._files import emitting, parsing
 from opbuild._host import bindings, rehearsal
 from opbuild._host.bindings import ir
 from opbuild._host.bytecode import write as write_bytecode

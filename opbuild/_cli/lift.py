@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     make_context = _contexts.maker(options.context)
     from opbuild import lift
-    from opbuild._api import parsing
+    from opbuild._files import parsing
 
     for name in options.builders:
         _catalogue.import_all(name)

@@ -45,8 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     make_context = _contexts.maker(options.context)
-    from opbuild._api import parsing
     from opbuild._cli import _passes
+    from opbuild._files import parsing
 
     steps = [_passes.step(flag, text) for flag, text in options.steps]
     data = parsing.read_input(options.input)

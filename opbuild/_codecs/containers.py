@@ -17,7 +17,7 @@ from opbuild._codecs.strings import StringCodec
 from opbuild._codecs.text import STRING, unquote
 from opbuild._errors import Mismatch, expects
 from opbuild._host.bindings import ir, new_context, version
-from opbuild._precise import as_concrete
+from opbuild._static.annotations import as_concrete
 
 _BOOL = BoolCodec()
 _STRING = StringCodec()

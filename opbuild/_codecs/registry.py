@@ -13,7 +13,7 @@ from opbuild._host.bindings import ir
 
 
 class Registered(Protocol):
-    """A `Definition` of `opbuild._defs`, which is a layer above."""
+    """A `Definition` of `opbuild._dialect_types`, which is a layer above."""
 
     name: str
     builder: type[Any]

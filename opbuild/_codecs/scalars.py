@@ -12,7 +12,7 @@ from opbuild._codecs.registry import may_be
 from opbuild._codecs.text import named_type
 from opbuild._errors import expects
 from opbuild._host.bindings import ir
-from opbuild._precise import as_concrete
+from opbuild._static.annotations import as_concrete
 
 
 def number_attribute(value: object, format: Integer | Float, type: ir.Type | None = None) -> ir.Attribute:

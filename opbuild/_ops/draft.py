@@ -26,7 +26,7 @@ from opbuild._ops.fields import (
 )
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import as_value
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 Attributes: TypeAlias = Table[tuple[object, object], ir.Attribute]
 """Attributes that have been made in one Context, by their codec and snapshot."""

@@ -13,8 +13,7 @@ from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, blame, sh
 from opbuild._host.bindings import ir
 from opbuild._ops.constraints import Predicate, decided_by_class, decided_by_outline, holds, outline
 from opbuild._ops.values import VALUES, Copied, Region, as_sequence, as_type, as_value, wrong
-from opbuild._shapes.sizes import negative_size
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, negative_size
 
 Arity: TypeAlias = Literal["single", "optional", "variadic", "segments"]
 

@@ -29,7 +29,7 @@ _Terminator = TypeVar("_Terminator", bound=Callable[[int], str | None])
 _Yields = TypeVar("_Yields", bound=Callable[[list[ir.Type]], Sequence[ir.Type]])
 _Inspect = TypeVar("_Inspect", bound=Callable[[ir.Operation], None])
 
-_GUARDS = "opbuild.rules._guards"
+_RULES = "opbuild.rules"
 _WILDCARDS = frozenset("*?[")
 
 
@@ -73,9 +73,10 @@ def _collect(spec: Spec) -> Rules:
 @cache
 def _load_guards(dialect: str) -> None:
     """Guards go by the op's name, so they also serve a generated package that imports no rules for its dialect."""
-    import_module(_GUARDS)
-    if dialect.isidentifier() and dialect[0] != "_" and find_spec(f"{_GUARDS}.{dialect}"):
-        import_module(f"{_GUARDS}.{dialect}")
+    import_module(f"{_RULES}._guards")
+    package = find_spec(f"{_RULES}.{dialect}") if dialect.isidentifier() and dialect[0] != "_" else None
+    if package and package.submodule_search_locations and find_spec(f"{package.name}.guards"):
+        import_module(f"{package.name}.guards")
 
 
 def _declare(kind: str, patterns: Sequence[str]) -> Callable[[Any], Any]:

@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
 
 from typing_extensions import TypeVar
 
-from opbuild._codecs.aliases import ListOf
 from opbuild._codecs.base import MAX_ITEMS, check_count
-from opbuild._errors import BuildError, Mismatch, blame, expects, shorten
+from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import ir
 from opbuild._host.lifetime import is_erased
-from opbuild._ops import names
-from opbuild._precise import TypeLike, as_concrete, is_annotation, pattern_of
+from opbuild._static.annotations import TypeLike, as_concrete
+from opbuild._static.attributes import ListOf
 
 TensorKind: TypeAlias = ir.RankedTensorType | ir.UnrankedTensorType
 MemRefKind: TypeAlias = ir.MemRefType | ir.UnrankedMemRefType
@@ -27,7 +26,6 @@ Kind_co = TypeVar("Kind_co", bound=ir.Type, covariant=True, default=Any)
 _Kind = TypeVar("_Kind", bound=ir.Type, default=Any)
 Element = TypeVar("Element", default=Any)
 Shape = TypeVar("Shape", default=Any)
-_Narrowed = TypeVar("_Narrowed", bound=ir.Value)
 
 if TYPE_CHECKING:
     TensorValue: TypeAlias = ir.Value[TensorKind]
@@ -104,20 +102,6 @@ def as_value(thing: object) -> ir.Value:
     if len(results) != 1:
         raise Mismatch(f"expects a value, got {thing.operation.name}, which has {len(results)} results")
     return results[0]
-
-
-def narrow(value: Operand, annotation: type[_Narrowed]) -> _Narrowed:
-    """The same value, with the static type of an annotation such as `Tensor[F32, Batch]`, which it must have."""
-    with blame("narrow: annotation"):
-        if not is_annotation(annotation):
-            raise expects("an annotation such as F32 or Tensor[F32, Any]", annotation)
-        pattern = pattern_of(annotation)
-    with blame("narrow: value"):
-        narrowed = as_value(value)
-        if not pattern.matches(narrowed.type):
-            raise Mismatch(f"expects {pattern}, got {shorten(narrowed.type)}")
-    names.forget(narrowed)
-    return cast("_Narrowed", narrowed)
 
 
 def is_sequence(thing: object) -> bool:

@@ -10,8 +10,7 @@ from opbuild._errors import BuildError
 from opbuild._plugin.calls import Call
 from opbuild._plugin.ops import rule, shaped
 from opbuild._plugin.values import Seen, Unseen
-from opbuild._shapes.sizes import OPEN, Shape, clash, conflict, show
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Shape, clash, conflict, show
 
 
 def _axes(call: Call, name: str, rank: int | None = None, added: int = 0) -> list[int]:

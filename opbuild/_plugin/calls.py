@@ -12,8 +12,7 @@ from mypy.types import Instance, NoneType, TupleType, Type, UnpackType, get_prop
 
 from opbuild._plugin.states import op_of, states_of
 from opbuild._plugin.values import Seen, Unseen, annotated, carried, number, seen
-from opbuild._shapes.sizes import LIMIT, OPEN, Named, Shape
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, LIMIT, OPEN, Named, Shape
 
 if TYPE_CHECKING:
     from mypy.checker import TypeChecker
@@ -22,8 +21,8 @@ Argument: TypeAlias = nodes.Expression | Type
 """The members of a tuple in a variable have types, but no expressions."""
 
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {"+": add, "-": sub, "*": mul, "//": floordiv}
-_DIMS = ("opbuild.rules.tensor_functions.dim", "opbuild.rules.memref_functions.dim")
-_CONSTANTS = ("opbuild.rules.arith_functions.constant", "opbuild.dialects.index.constant")
+_DIMS = ("opbuild.rules.tensor.functions.dim", "opbuild.rules.memref.functions.dim")
+_CONSTANTS = ("opbuild.rules.arith.functions.constant", "opbuild.dialects.index.constant")
 # The parameters that an override names differently from their fields.
 _RENAMED = {"groups": "reassociation", "shape": "output_shape"}
 

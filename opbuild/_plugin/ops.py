@@ -9,8 +9,7 @@ from typing import TypeAlias
 from opbuild._plugin.calls import Call
 from opbuild._plugin.values import CARRIERS, Seen, Unseen, carried, seen
 from opbuild._shapes import loops, sizes, tensors, views
-from opbuild._shapes.sizes import OPEN, Named, Shape
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Named, Shape
 
 Rule: TypeAlias = Callable[[Call], list[Seen]]
 """Gives what is known of the results. It raises the runtime's `BuildError`, or `Unseen`."""

@@ -19,13 +19,12 @@ from mypy.types import (
     get_proper_type,
 )
 
-from opbuild._shapes.sizes import OPEN, Named, Shape, show_name, show_size
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Named, Shape, show_name, show_size
 
 # The classes whose three parameters are a kind, an element and a shape.
 CARRIERS = ("mlir.ir.Value", "opbuild._ops.values.OneResult", "opbuild.Set")
 _CONTAINERS = {"RankedTensorType": "tensor", "MemRefType": "memref", "VectorType": "vector"}
-_ELEMENTS = "opbuild._elements"
+_ELEMENTS = "opbuild._static.scalars"
 
 
 class Unseen(Exception):

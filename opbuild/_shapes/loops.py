@@ -8,8 +8,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from opbuild._errors import shorten
-from opbuild._shapes.sizes import Named, Shape, check_dimensions, check_name, refusal, show
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, Named, Shape, check_dimensions, check_name, refusal, show
 
 Operand: TypeAlias = tuple[str, Shape, object]
 """A name for errors, a shape, which is empty for a scalar, and the type."""

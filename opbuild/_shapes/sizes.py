@@ -7,10 +7,11 @@ from math import prod
 from typing import Final, Protocol, Self, TypeAlias
 
 from opbuild._errors import BuildError, shorten
-from opbuild._sizes import DYNAMIC
 
 Shape: TypeAlias = list[int]
 
+DYNAMIC: Final = -(2**63)
+"""A size that is known only at run time."""
 LIMIT: Final = 2**63
 
 

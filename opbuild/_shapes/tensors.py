@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opbuild._errors import shorten
-from opbuild._shapes.sizes import OPEN, Named, Shape, Shaped, check_count, check_name, conflict, refusal, total
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Named, Shape, Shaped, check_count, check_name, conflict, refusal, total
 
 
 def padded(op: str, source: Shaped, low: Shape, high: Shape) -> Shape:

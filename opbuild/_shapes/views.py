@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from opbuild._errors import shorten
-from opbuild._shapes.sizes import Shape, Shaped, check_count, conflict, product, refusal, show, show_size
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, Shape, Shaped, check_count, conflict, product, refusal, show, show_size
 
 
 def collapsed(op: str, shape: Shape, groups: Sequence[list[int]]) -> Shape:

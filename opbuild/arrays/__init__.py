@@ -6,10 +6,10 @@ Element types are never promoted. A refusal is a `BuildError`, and leaves the IR
 
 from opbuild.arrays._contracting import einsum, matmul
 from opbuild.arrays._creating import arange, full
+from opbuild.arrays._extents import sizes
 from opbuild.arrays._indexing import take
 from opbuild.arrays._mapping import astype, map, reduce
 from opbuild.arrays._reshaping import broadcast_to, expand_dims, permute_dims, reshape, squeeze
-from opbuild.arrays._sizes import sizes
 
 __all__ = [
     "arange", "astype", "broadcast_to", "einsum", "expand_dims", "full", "map", "matmul", "permute_dims", "reduce",

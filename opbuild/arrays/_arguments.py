@@ -15,8 +15,8 @@ from opbuild._codecs.base import as_list, plain
 from opbuild._errors import BuildError, Mismatch, blame, describe, shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_type, as_value, wrong
-from opbuild._precise import DTypeLike, is_dtype
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
+from opbuild._static.annotations import DTypeLike, is_dtype
 
 E = TypeVar("E", default=Any)
 """A tensor's element, such as F32."""

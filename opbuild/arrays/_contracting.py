@@ -9,13 +9,13 @@ from typing import Any, TypeVar, overload
 from opbuild._errors import Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._ops.values import wrong
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.arrays._arguments import E, Given, Made, building, element_of, shape_of, shown, tensor_of
+from opbuild.arrays._arithmetic import kind_of, multiply_add, reinterpreted, scalar, signless
 from opbuild.arrays._creating import filled
-from opbuild.arrays._elements import kind_of, multiply_add, reinterpreted, scalar, signless
+from opbuild.arrays._extents import common, empty, static, with_shape
 from opbuild.arrays._loops import broadcast, generic
 from opbuild.arrays._reshaping import permuted
-from opbuild.arrays._sizes import common, empty, static, with_shape
 from opbuild.dialects import linalg
 
 _M = TypeVar("_M")

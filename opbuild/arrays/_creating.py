@@ -9,11 +9,11 @@ from opbuild import types
 from opbuild._errors import Mismatch
 from opbuild._host.bindings import ir
 from opbuild._ops.values import Operand, Size
-from opbuild._precise import DTypeLike
+from opbuild._static.annotations import DTypeLike
 from opbuild.arrays._arguments import Extent, Made, building, element_type_of, extent_of, extents_of
-from opbuild.arrays._elements import converted, kind_of, reinterpreted, scalar, signless
+from opbuild.arrays._arithmetic import converted, kind_of, reinterpreted, scalar, signless
+from opbuild.arrays._extents import Axis, empty
 from opbuild.arrays._loops import generic
-from opbuild.arrays._sizes import Axis, empty
 from opbuild.dialects import linalg
 
 Scalar = TypeVar("Scalar", bound=ir.Value)

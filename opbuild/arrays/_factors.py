@@ -10,7 +10,7 @@ from opbuild._api.reading import constant_value
 from opbuild._host.bindings import ir
 from opbuild._host.structure import listed, producer_of
 from opbuild.arrays._arguments import Extent, shape_of
-from opbuild.arrays._sizes import Axis, group_of, origin
+from opbuild.arrays._extents import Axis, group_of, origin
 
 _DEPTH = 8  # of the ops that a size is followed through
 

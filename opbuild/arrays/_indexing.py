@@ -23,10 +23,10 @@ from opbuild.arrays._arguments import (
     tensor_of,
     value_of,
 )
-from opbuild.arrays._elements import converted, kind_of, reinterpreted, signless
+from opbuild.arrays._arithmetic import converted, kind_of, reinterpreted, signless
+from opbuild.arrays._extents import empty, origin, size
 from opbuild.arrays._loops import generic
 from opbuild.arrays._reshaping import reshaped
-from opbuild.arrays._sizes import empty, origin, size
 from opbuild.dialects import arith, linalg, tensor
 
 _EXPECTED = "integers: a tensor, a scalar value, an int or a list"

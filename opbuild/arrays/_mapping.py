@@ -13,7 +13,7 @@ from opbuild._errors import BuildError, Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._host.structure import holder_of, listed
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_value, wrong
-from opbuild._precise import DTypeLike
+from opbuild._static.annotations import DTypeLike
 from opbuild.arrays._arguments import (
     E,
     Extent,
@@ -29,11 +29,11 @@ from opbuild.arrays._arguments import (
     tensor_of,
     value_of,
 )
+from opbuild.arrays._arithmetic import converted, is_number, kind_of, reinterpreted, scalar, signless
 from opbuild.arrays._creating import Scalar, filled
-from opbuild.arrays._elements import converted, is_number, kind_of, reinterpreted, scalar, signless
+from opbuild.arrays._extents import Axis, common, empty, origin, realized, static
 from opbuild.arrays._loops import broadcast, generic
 from opbuild.arrays._reshaping import with_ones
-from opbuild.arrays._sizes import Axis, common, empty, origin, realized, static
 from opbuild.dialects import linalg
 
 _Kind = TypeVar("_Kind", bound=ir.Type, default=Any)

@@ -10,7 +10,7 @@ from opbuild._codecs.base import as_list
 from opbuild._errors import Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._ops.values import Size
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.arrays import _factors
 from opbuild.arrays._arguments import (
     E,
@@ -25,7 +25,7 @@ from opbuild.arrays._arguments import (
     shown,
     tensor_of,
 )
-from opbuild.arrays._sizes import empty, origin, shown_sizes, size, sizes_of, static, with_shape
+from opbuild.arrays._extents import empty, origin, shown_sizes, size, sizes_of, static, with_shape
 from opbuild.dialects import arith, linalg, tensor
 
 

@@ -8,8 +8,8 @@ import tomllib
 from dataclasses import replace
 from pathlib import Path
 
-from opbuild import _files
 from opbuild._errors import BuildError
+from opbuild._files import writing
 from opbuild.codegen import drift, model, opdef, overrides, package, schema, store
 from opbuild.codegen.definitions import linking
 from opbuild.codegen.ods import upstream
@@ -74,7 +74,7 @@ def main() -> int:
         return 1 if stale or surplus else 0
     for path in stale:
         path.parent.mkdir(exist_ok=True)
-        _files.write(path, files[path].encode())
+        writing.write(path, files[path].encode())
     for path in surplus:
         path.unlink()
     return 0

@@ -9,8 +9,8 @@ from typing import Literal, TypeAlias
 
 from opbuild._ops.numbers import element_source
 from opbuild.codegen.definitions import tags
-from opbuild.codegen.elements import SCALARS, SHAPED
 from opbuild.codegen.model import Field, Op
+from opbuild.codegen.scalars import SCALARS, SHAPED
 
 How: TypeAlias = Literal["same", "element", "bool", "same_element", "members", "output", "outputs"]
 """How results follow from an operand, which is their source:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from opbuild.codegen import elements
+from opbuild.codegen import scalars
 from opbuild.codegen.annotations import kind_words, repeated, value_kind
 from opbuild.codegen.declarations import Declarations
 from opbuild.codegen.flow import Flow
@@ -89,7 +89,7 @@ class Signatures:
         if field.role == "operand":
             bound = self._bound(field)
             # One variable would tie the members of a list to each other.
-            ties = field.arity != "single" and len(elements.allowed(field.constraint)) > 1
+            ties = field.arity != "single" and len(scalars.allowed(field.constraint)) > 1
             element = variables.element(field.name, bound) if bound and not ties else _ANY
             return self._operand(field, Parts(self._kinds(field), element).of("_rt.Operand"))
         if field.role == "region" and field.least_arguments:
@@ -102,14 +102,14 @@ class Signatures:
         Ops such as `tosa.add` and `tosa.logical_and` share tables and variables in users' code, which mypy allows only
         if they take the same elements. So the kinds alone decide, but for a condition or a mask.
         """
-        exact = elements.bound(operand.constraint)
+        exact = scalars.bound(operand.constraint)
         is_elementwise = self.op.of("result") and len({self._kinds(each) for each in self.op.of("operand")}) == 1
-        return exact if exact == ("I1",) and not is_elementwise else elements.bound_by_kinds(operand.constraint)
+        return exact if exact == ("I1",) and not is_elementwise else scalars.bound_by_kinds(operand.constraint)
 
     def _operand(self, field: Field, one: str) -> str:
         if field.name in self.flow.numbers:
-            allowed = elements.allowed(field.constraint)
-            whole = allowed and set(allowed).isdisjoint(elements.SCALARS["float"])
+            allowed = scalars.allowed(field.constraint)
+            whole = allowed and set(allowed).isdisjoint(scalars.SCALARS["float"])
             one += " | _rt.Integer" if whole else " | _rt.Number"
         return repeated(one.replace("_rt.Operand[_rt.IndexKind] | _rt.Integer", "_rt.IndexLike"), field, "_t.Sequence")
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from opbuild._errors import BuildError, Mismatch
 from opbuild.jit import _runtime
+from opbuild.jit._convention import Array, Slot
 from opbuild.jit._entry import ENTRY
 from opbuild.jit._linking import Engine
 from opbuild.jit._runtime import CallError
-from opbuild.jit._signature import Array, Slot
 
 # The engine gives each function a wrapper that takes the addresses of its arguments, and then that of its result.
 _Packed = ctypes.CFUNCTYPE(None, ctypes.c_void_p)

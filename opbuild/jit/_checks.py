@@ -10,7 +10,7 @@ from functools import partial, reduce
 
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import place_of
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.jit._ir import apply, before, groups, index, make, mixed, operations, product, size
 from opbuild.jit._runtime import REQUIRE
 

@@ -15,9 +15,9 @@ from opbuild._host.diagnostics import REJECTIONS, explain
 from opbuild.jit import _linking, _lowering
 from opbuild.jit._calling import Compiled
 from opbuild.jit._checks import add_checks
+from opbuild.jit._convention import Slot, slot_of
 from opbuild.jit._entry import add_entry, signature_of
 from opbuild.jit._ir import is_defined, operations, refusal, symbols
-from opbuild.jit._signature import Slot, slot_of
 
 _MAIN = "__transform_main"
 

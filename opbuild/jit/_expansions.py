@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 
 from opbuild._host.bindings import ir
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.jit._ir import (
     apply,
     before,

@@ -13,7 +13,7 @@ from opbuild._errors import BuildError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import place_of
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 
 def operations(module: ir.Module, *names: str) -> list[ir.Operation]:

@@ -13,8 +13,8 @@ from opbuild._errors import BuildError, Mismatch, shorten
 from opbuild._host import bindings, hosts
 from opbuild._host.bindings import ir
 from opbuild.jit import _runtime
+from opbuild.jit._convention import Array
 from opbuild.jit._ir import is_defined, operations, refusal, symbols
-from opbuild.jit._signature import Array
 
 
 class Engine(Protocol):

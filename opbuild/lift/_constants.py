@@ -12,7 +12,7 @@ from typing import TypeVar
 from opbuild import _codecs, attributes
 from opbuild._codecs import containers, enums, formats, strings
 from opbuild._codecs.text import STRING, unquote
-from opbuild._defs.calls import call_of
+from opbuild._dialect_types.calls import call_of
 from opbuild._errors import BuildError, Mismatch
 from opbuild._host.bindings import ir
 from opbuild.lift import _data, _together

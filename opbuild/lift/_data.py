@@ -14,7 +14,7 @@ from opbuild._codecs import enums
 from opbuild._codecs.formats import Complex, Float, Format, format_of
 from opbuild._errors import Mismatch
 from opbuild._host.bindings import ir
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.lift._code import Code, listed, number, string
 
 MAX_DEPTH = 8  # of lists within lists

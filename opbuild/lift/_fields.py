@@ -12,7 +12,7 @@ from opbuild._host.bindings import ir
 from opbuild._ops import registry, rules
 from opbuild._ops.fields import Field, MixedField, RegionField
 from opbuild._ops.spec import Spec
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 from opbuild.lift._arguments import Arguments, Reader, has_implied_body
 from opbuild.lift._code import Code, listed
 from opbuild.lift._constants import Constants

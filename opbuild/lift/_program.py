@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import get_args
 
-from opbuild._api import emitting, parsing
 from opbuild._codecs.text import STRING, unquote
 from opbuild._errors import BuildError, blame
+from opbuild._files import emitting, parsing
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
 from opbuild._ops import registry

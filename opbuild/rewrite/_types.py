@@ -10,7 +10,7 @@ from opbuild._codecs.containers import items_of
 from opbuild._errors import BuildError, Mismatch, blame
 from opbuild._host.bindings import ir
 from opbuild._ops.values import as_type, wrong
-from opbuild._precise import TypeLike, is_annotation
+from opbuild._static.annotations import TypeLike, is_annotation
 
 # A Mapping's keys are invariant, so each kind of type or annotation would need a member of its own.
 TypeMap: TypeAlias = Callable[[ir.Type], TypeLike | None] | Mapping[Any, TypeLike]

@@ -9,8 +9,7 @@ from opbuild import attributes, types
 from opbuild._errors import VerificationError, shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
-from opbuild._shapes.sizes import Shape, conflict, product, show, total
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, Shape, conflict, product, show, total
 from opbuild.rules._shapes import made
 
 _SYMBOLIC_TERM = re.compile(r"([ds]\d+) (\*|floordiv|ceildiv|mod) (s\d+)")

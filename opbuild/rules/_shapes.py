@@ -16,8 +16,7 @@ from opbuild._ops.fields import AttributeField, Constraint, MixedField, OperandF
 from opbuild._ops.rules import checks, result_types
 from opbuild._ops.values import VALUES, MemRefKind, TensorKind, as_type, as_value
 from opbuild._shapes import sizes as _sizes
-from opbuild._shapes.sizes import LIMIT, Shape
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC, LIMIT, Shape
 
 Location: TypeAlias = ir.Location | None
 Point: TypeAlias = ir.InsertionPoint | None

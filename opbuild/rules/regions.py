@@ -6,9 +6,9 @@ from opbuild._codecs.text import named_type
 from opbuild._host.bindings import ir
 from opbuild._ops import function_rules, rules
 from opbuild._ops.draft import Draft
-from opbuild.rules import bodies
+from opbuild.rules import _bodies
 
-bodies.given_operands(
+_bodies.given_operands(
     {
         "emitc.for": ("lower_bound",),
         "omp.canonical_loop": ("trip_count",),

@@ -10,7 +10,6 @@ from typing import TypeAlias, cast
 
 from opbuild._attr_type import AttrType
 from opbuild._codecs import Codec, codec
-from opbuild._codecs.aliases import ArrayLike, ElementsValue, ListOf
 from opbuild._codecs.base import MAX_DEPTH, as_list, plain
 from opbuild._codecs.containers import ArrayCodec, attribute_name, items_of
 from opbuild._codecs.formats import signed
@@ -18,8 +17,9 @@ from opbuild._codecs.scalars import IntCodec, TypeCodec
 from opbuild._codecs.text import STRING, unquote
 from opbuild._errors import Mismatch, blame, expects
 from opbuild._host.bindings import ir
-from opbuild._precise import as_concrete
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
+from opbuild._static.annotations import as_concrete
+from opbuild._static.attributes import ArrayLike, ElementsValue, ListOf
 from opbuild.tensorflow._dtypes import NUMBERS, dtype_of
 from opbuild.tensorflow._tensors import TensorCodec, is_dense
 

@@ -11,12 +11,12 @@ from opbuild._api.view import ValueView, View
 from opbuild._attr_type import AttrType
 from opbuild._build.operation import build
 from opbuild._codecs import codec
-from opbuild._codecs.aliases import AnyAttribute
 from opbuild._errors import BuildError, blame, describe
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import AttributeField
 from opbuild._ops.values import Kind_co
+from opbuild._static.attributes import AnyAttribute
 from opbuild.tensorflow import _inference  # noqa: F401  # declares the rules
 from opbuild.tensorflow._attributes import AttrValue, from_attribute, kind_of, members, to_attribute
 from opbuild.tensorflow._graph import ControlInput, Scope, control_of, controls_of, node_name, scope_at

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from tests.checkers.checkers import CHECKERS
+from tests.static.everyday import EVERYDAY
+from tests.static.flows import CORRECT, FLOWS
+from tests.static.precise import PRECISE, SOUND
+from tests.static.programs import write
+from tests.static.variations import VARIATIONS
 from tests.support import ROOT
-from tests.typing.everyday import EVERYDAY
-from tests.typing.flows import CORRECT, FLOWS
-from tests.typing.precise import PRECISE, SOUND
-from tests.typing.programs import write
-from tests.typing.variations import VARIATIONS
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
 

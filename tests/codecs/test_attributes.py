@@ -7,7 +7,7 @@ import pytest
 from opbuild import attributes
 from opbuild._errors import BuildError
 from opbuild._host.bindings import ir
-from opbuild._sizes import DYNAMIC
+from opbuild._shapes.sizes import DYNAMIC
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from opbuild import BuildError
-from opbuild._api import parsing
 from opbuild._cli import main
+from opbuild._files import parsing
 from opbuild._host import bindings
 from tests.lift.samples import ANY_VERSION, lifted, nested, parsed
 from tests.support import ROOT, generic, python

@@ -6,12 +6,12 @@ from random import Random
 
 import opbuild
 from opbuild import BuildError, ir
-from opbuild._api import emitting
+from opbuild._files import emitting
 from opbuild._host import bindings
 from opbuild._ops.fields import OperandField
 from opbuild._renames import RENAMED
 from opbuild.lift import to_python
-from tests.signatures.test_truthful import SPECS
+from tests.static.test_truthful import SPECS
 from tests.sweep.pool import Pool
 from tests.sweep.recipes import Drawer
 from tests.sweep.trials import Trial

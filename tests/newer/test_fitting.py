@@ -10,7 +10,7 @@ from opbuild._host.declared import Value
 from opbuild._ops import versions
 from opbuild._ops.fields import OperandField
 from opbuild.dialects import arith
-from tests.signatures.test_truthful import SPECS
+from tests.static.test_truthful import SPECS
 from tests.support import MAJOR
 
 

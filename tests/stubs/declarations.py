@@ -14,7 +14,7 @@ from opbuild._host import bindings
 STUBS = Path(__file__).resolve().parents[2] / "stubs"
 MODULES = ("ir", "passmanager", "rewrite", "execution_engine")
 VERSION = bindings.version()[0]
-# Members that only tell a checker a precise value from a loose one. tests/typing covers them.
+# Members that only tell a checker a precise value from a loose one. tests/static covers them.
 FOR_CHECKERS = ("_parts", "_itself", "_precision", "__get__")
 
 upstream_only = pytest.mark.skipif(

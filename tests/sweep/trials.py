@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import opbuild
 from opbuild import BuildError, VerificationError, _errors, ir
-from opbuild._api import emitting, readback
+from opbuild._files import emitting, readback
 from opbuild._host import bindings, rehearsal
 from opbuild._ops.fields import ResultField
 from opbuild.dialects import builtin

@@ -1,4 +1,4 @@
-"""Parses an `assemblyFormat` into the terms that `opbuild._defs.elements` writes and reads."""
+"""Parses an `assemblyFormat` into the terms that `opbuild._dialect_types.syntax` writes and reads."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ MAX_ELEMENTS = 256  # of a format, since reading recurses for each
 
 _TOKEN = re.compile(r'`[^`]*`|"[^"]*"|\$?\w+|\S')
 _STYLES = ("qualified", "unprefixed")
-# The directives of `opbuild._defs.directives`, with the pattern of their arguments' forms. "text" is a string.
+# The directives of `opbuild._dialect_types.directives`, with the pattern of their arguments' forms. "text" is a string.
 _BUILT_IN = {
     "Positions": "(text int )*list",
     "LevelMap": "list affine_map list",

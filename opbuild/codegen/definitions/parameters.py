@@ -1,4 +1,4 @@
-"""Gives a parameter its form and its default, from their C++ or from an override. `opbuild._defs.forms` lists them."""
+"""Gives a parameter its form and its default, from their C++ or an override. `_dialect_types.forms` lists them."""
 
 from __future__ import annotations
 

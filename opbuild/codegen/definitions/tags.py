@@ -1,4 +1,4 @@
-"""The static types that tie a field to a dialect's type or attribute. `opbuild._defs.tags` says how they work."""
+"""The static types that tie a field to a dialect's type or attribute. `opbuild._static.tags` says how they work."""
 
 from __future__ import annotations
 

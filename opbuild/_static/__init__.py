@@ -1,0 +1,1 @@
+"""What type checkers are told of values and attributes, and what those annotations mean at run time."""

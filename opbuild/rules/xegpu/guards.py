@@ -1,0 +1,59 @@
+"""Guards for the ops of the xegpu dialect that are too common to rehearse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opbuild._errors import shorten
+from opbuild._host import bindings
+from opbuild._host.bindings import ir
+from opbuild._ops.draft import Draft
+from opbuild._ops.rules import checks
+from opbuild._shapes.sizes import DYNAMIC
+from opbuild.rules import _layouts
+from opbuild.rules._guards import rejection
+
+
+def _check_places(draft: Draft, name: str, default: Sequence[int] = ()) -> None:
+    """Each value takes the place of a DYNAMIC in a list of constants."""
+    constants = draft.value(f"const_{name}")
+    wanted, given = list(default if constants is None else constants).count(DYNAMIC), len(draft.types(name))
+    if wanted != given:
+        raise rejection(draft, name, f"expects {wanted} values, one for each DYNAMIC in const_{name}, got {given}")
+
+
+@checks("xegpu.create_nd_tdesc", "xegpu.load_nd", "xegpu.prefetch_nd", "xegpu.store_nd", "xegpu.update_nd_offset")
+def _check_offsets(draft: Draft) -> None:
+    _check_places(draft, "offsets")
+
+
+@checks("xegpu.create_nd_tdesc")
+def _check_source(draft: Draft) -> None:
+    if bindings.version()[0] < 22:
+        return
+    source = draft.type("source")
+    shape, strides = list[int](), list[int]()
+    if isinstance(source, ir.MemRefType):
+        _layouts.check_computable(draft)
+        shape, strides = source.shape, list(_layouts.of(draft, "source").strides)
+    _check_places(draft, "shape", shape)
+    _check_places(draft, "strides", strides)
+    # The printer shows both lists if there is anything to show, and then can't do without either.
+    if draft.types("shape") or draft.has("const_shape"):
+        for name, implied in (("const_shape", shape), ("const_strides", strides)):
+            if not draft.has(name):
+                draft.set(name, implied)
+
+
+@checks("xegpu.load_nd")
+def _transpose_is_a_permutation(draft: Draft) -> None:
+    """The verifier applies it if it has no dimension that is out of range, and else only warns."""
+    order, descriptor = draft.value("transpose"), ir.ShapedType(draft.type("tensor_desc"))
+    if order is not None and len(order) != descriptor.rank and all(0 <= each < descriptor.rank for each in order):
+        raise rejection(draft, "transpose", f"expects an order of the dimensions of {shorten(descriptor)}, got {order}")
+
+
+@checks("xegpu.create_mem_desc")
+def _source_has_a_memory_space(draft: Draft) -> None:
+    if isinstance(source := draft.type("source"), ir.MemRefType) and source.memory_space is None:
+        raise rejection(draft, "source", f"expects a memref in shared memory, got {shorten(source)}")

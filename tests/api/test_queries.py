@@ -1,0 +1,130 @@
+"""Users, captured values, effects and symbols; moving an op, and replacing some uses."""
+
+import gc
+
+import pytest
+
+import opbuild
+from opbuild import BuildError, ir, rewrite
+from opbuild.dialects import arith, func, memref, scf
+from tests.rewrite.support import first, names, parse
+from tests.support import generic
+
+LOOP = """func.func @f(%x: i32, %n: index, %m: memref<i32>) -> i32 {
+  %a = arith.addi %x, %x : i32
+  %r = scf.for %i = %n to %n step %n iter_args(%total = %x) -> i32 {
+    %invariant = arith.muli %a, %x : i32
+    %next = arith.subi %total, %invariant : i32
+    scf.yield %next : i32
+  }
+  memref.store %a, %m[] : memref<i32>
+  return %r : i32
+}"""
+SYMBOLS = """
+func.func @f() { return }
+func.func @"odd name"() attributes {my.links = [{to = @inner::@f}], my.text = "@f"} { call @f() : () -> ()\n return }
+module @inner { func.func @f() { call @f() : () -> ()\n return } }"""
+
+
+def named(views):
+    return [each.operation.name for each in views]
+
+
+def test_users_captured_values_and_effects():
+    module = parse(LOOP)
+    total, loop = first(module, arith.AddIOperation), first(module, scf.ForOperation)
+    assert named(opbuild.users(total.lhs)) == ["arith.addi", "arith.muli", "scf.for"]
+    assert named(opbuild.users(total)) == ["arith.muli", "memref.store"]
+    assert (opbuild.captured(loop), opbuild.captured(total)) == ([total.result, total.lhs], [])
+    kinds = (arith.AddIOperation, scf.ForOperation, memref.StoreOperation, func.FuncOperation)
+    assert [opbuild.is_pure(first(module, kind)) for kind in kinds] == [True, True, False, False]
+
+
+def test_symbols_are_found_in_the_nearest_table():
+    module = parse(SYMBOLS)
+    outer, odd, inner = opbuild.walk(module, func.FuncOperation)
+    outer_call, inner_call = opbuild.walk(module, func.CallOperation)
+    assert [opbuild.lookup(module, name) for name in ("f", "odd name", ["inner", "f"], "g")] == [
+        outer,
+        odd,
+        inner,
+        None,
+    ]
+    assert (opbuild.lookup(outer_call, "f"), opbuild.lookup(inner_call, "f")) == (outer, inner)
+    assert (opbuild.symbol_users(outer), opbuild.symbol_users(inner)) == ([outer_call], [odd, inner_call])
+    assert (opbuild.symbol_users(opbuild.lookup(module, "inner")), opbuild.symbol_users(odd)) == ([odd], [])
+    with pytest.raises(BuildError, match=r"expects a symbol, got func\.call"):
+        opbuild.symbol_users(outer_call)
+
+
+def test_an_op_moves_where_its_values_allow():
+    module = parse(LOOP)
+    rewrite.move(first(module, arith.MulIOperation), before=first(module, scf.ForOperation))
+    rewrite.move(first(module, memref.StoreOperation), after=first(module, arith.AddIOperation))
+    assert names(module)[2:6] == ["arith.addi", "memref.store", "arith.muli", "scf.for"]
+    assert module.operation.verify()
+
+
+@pytest.mark.parametrize(
+    ("moved", "place", "neighbour", "complaint"),
+    [
+        (arith.SubIOperation, "before", scf.ForOperation, r"a value that arith\.subi uses.*out of scope"),
+        (scf.ForOperation, "before", arith.AddIOperation, r"a value that scf\.for uses"),
+        (arith.AddIOperation, "after", scf.ForOperation, r"a result of arith\.addi.*at arith\.muli"),
+        (scf.ForOperation, "before", arith.MulIOperation, "inside itself"),
+        (memref.StoreOperation, "after", func.ReturnOperation, "ends its block"),
+        (func.ReturnOperation, "before", memref.StoreOperation, "ends its block"),
+        (memref.StoreOperation, "before", func.FuncOperation, "out of scope"),
+    ],
+)
+def test_a_move_that_would_break_the_ir_changes_nothing(moved, place, neighbour, complaint):
+    module = parse(LOOP)
+    before = generic(module)
+    with pytest.raises(BuildError, match=complaint):
+        rewrite.move(first(module, moved), **{place: first(module, neighbour)})
+    assert generic(module) == before
+
+
+def test_some_uses_are_replaced():
+    module = parse(LOOP)
+    total, loop = first(module, arith.AddIOperation), first(module, scf.ForOperation)
+    with pytest.raises(BuildError, match=r"out of scope at arith\.addi"):
+        rewrite.replace_uses(total.lhs, loop.result)
+    assert rewrite.replace_uses(total, loop.result, where=lambda user: isinstance(user, memref.StoreOperation)) == 1
+    assert named(opbuild.users(total)) == ["arith.muli"]
+    doubled = arith.addi(total, total, ip=ir.InsertionPoint(loop.operation))
+    assert rewrite.replace_uses(total, doubled) == 1
+    assert named(opbuild.users(total)) == ["arith.addi"]
+    assert module.operation.verify()
+
+
+def test_an_insertion_point_whose_op_has_left_its_block_is_refused():
+    module = parse(LOOP)
+    product = first(module, arith.MulIOperation)
+    with ir.InsertionPoint(product.operation):
+        arith.xori(product.lhs, product.rhs)
+        rewrite.move(product, before=first(module, scf.ForOperation))
+        with pytest.raises(BuildError, match="moved to another block"):
+            arith.xori(product.lhs, product.rhs)
+    assert module.operation.verify()
+
+
+@pytest.mark.parametrize("place", ["before", "ip"])
+def test_a_moved_view_keeps_its_new_module_alive(place):
+    source = parse(LOOP)
+    target, moved = ir.Module.parse("func.func private @g()", source.context), first(source, func.FuncOperation)
+    if place == "before":
+        rewrite.move(moved, before=first(target, func.FuncOperation))
+    else:
+        with ir.InsertionPoint(target.body):
+            rewrite.move(moved)
+    del target
+    gc.collect()
+    assert opbuild.lookup(moved, "g").sym_name == "g"
+
+
+def test_an_unknown_op_may_name_a_symbol_in_its_properties():
+    module = parse("""func.func private @f()
+      "my.call"() <{callee = @f}> : () -> ()
+      "my.call"() <{other = @g}> : () -> ()""")
+    assert named(opbuild.symbol_users(opbuild.lookup(module, "f"))) == ["my.call"]
