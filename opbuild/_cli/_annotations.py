@@ -105,12 +105,10 @@ class _Speller:
         elif isinstance(thing, str | typing.ForwardRef):
             yield self.text(getattr(thing, "__forward_arg__", str(thing)))
         elif origin in (UnionType, typing.Union):
-            handles = [each for each in arguments if getattr(typing.get_origin(each), "__name__", "") == "OneResult"]
             for each in arguments:
-                if each in handles:
-                    yield from self._of_kinds(typing.get_args(each)[0], "Operand")
-                elif not (handles and each is ir.Value):
-                    yield from self._object(each)
+                yield from self._object(each)
+        elif origin is self._runtime["Operand"]:
+            yield from self._of_kinds(arguments[0], "Operand")
         elif origin is type:
             yield "ir.Type"
         elif origin is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, cast
 
 from typing_extensions import TypeVar
@@ -80,7 +81,12 @@ else:
 
         __slots__ = ()
 
-    Operand = ir.Value | OneResult[_Kind, Element, Shape]
+    class Operand:
+        """The annotation of a value, or of the view of an op with one result."""
+
+        # Python 3.13.0 fails on an alias from `typing` whose subscript leaves out parameters that have defaults.
+        __class_getitem__ = classmethod(GenericAlias)
+
 
 Size: TypeAlias = int | Operand[IndexKind]
 
