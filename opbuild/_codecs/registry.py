@@ -55,6 +55,8 @@ def split(thing: ir.Type | ir.Attribute) -> tuple[str, str, str]:
 
 
 def may_be(name: str, thing: ir.Type | ir.Attribute) -> bool:
-    """Whether a thing may be of a definition. A dialect's own printer can give it a name that no definition has."""
-    found = split(thing)[0]
-    return found == name or (found.partition(".")[0] == name.partition(".")[0] and not find(found))
+    """Whether a thing may be of a definition. A registered dialect's printer can give it a name that none has."""
+    if (found := split(thing)[0]) == name:
+        return True
+    is_registered = not isinstance(thing.maybe_downcast(), ir.OpaqueType | ir.OpaqueAttr)
+    return is_registered and found.partition(".")[0] == name.partition(".")[0] and not find(found)

@@ -11,6 +11,7 @@ A predicate is a term. Generated packages store terms, so a term, once released,
     ("is", class, ...)     a type of one of the classes listed below
     ("type", text, ...)    a type that MLIR prints as one of the texts: "i32", "!async.token"
     ("dialect", name, ...) a type of one of the dialects ("llvm"), or with one of the mnemonics ("llvm.ptr")
+    ("named", name)        a type with that mnemonic ("toy.list"), where the dialect's own printer may use another
     ("element", term)      a shaped or complex type whose element type satisfies the term
     ("ranked",)            a shaped type that has a rank
     ("static",)            a shaped type whose sizes are all known
@@ -81,10 +82,13 @@ def holds(predicate: Predicate, type: ir.Type) -> bool | None:
         inner = holds(arguments[0], type)
         return None if inner is None else not inner
     classes = _classes(type)
-    if head == "dialect":
+    if head in ("dialect", "named"):
         # MLIR prints `!dialect<mnemonic ...>` when the rest is not a simple `<...>`.
         match = re.match(r"!([^.<]+)[.<]([\w.$]*)", str(type)) if classes["dialect"] else None
-        return match is not None and (match[1] in arguments or f"{match[1]}.{match[2]}" in arguments)
+        if match is None or match[1] in arguments or f"{match[1]}.{match[2]}" in arguments:
+            return match is not None
+        # Only a registered dialect has a printer, and then it has a verifier too.
+        return None if head == "named" and not classes["opaque"] else False
     if head == "element" and isinstance(arguments[0], tuple):
         if classes["complex"]:
             return holds(arguments[0], ir.ComplexType(type).element_type)
@@ -115,7 +119,8 @@ def outline(given: ir.Type) -> object:
 
 
 def decided_by_outline(predicate: Predicate) -> bool:
-    return _has_only(predicate, ("any", "is", "ranked", "rank", "min_rank", "element", "dialect", "unknown", "type"))
+    heads = ("any", "is", "ranked", "rank", "min_rank", "element", "dialect", "named", "unknown", "type")
+    return _has_only(predicate, heads)
 
 
 @cache

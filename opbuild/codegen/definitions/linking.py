@@ -40,11 +40,13 @@ class _Ties:
 
     def __init__(self, dialect: schema.Dialect, others: Sequence[schema.Dialect], own: overrides.Overrides) -> None:
         self._dialect = dialect.name
-        self._names = {
-            f"::{source.cpp_class}": f"{source.sigil}{each.name}.{source.mnemonic}"
-            for each in (*others, dialect)
-            for source, _ in model.sources(each, overrides.shipped(each.name) | own).values()
-        }
+        self._names: dict[str, str] = {}
+        self._printed: dict[str, str] = {}
+        """By the name that ODS gives, which an override may correct."""
+        for each in (*others, dialect):
+            for key, (source, _) in model.sources(each, overrides.shipped(each.name) | own).items():
+                name = f"{source.sigil}{each.name}.{source.mnemonic}"
+                self._names[f"::{source.cpp_class}"] = self._printed[key] = name
 
     def op(self, op: Op) -> Op:
         fields = {field: self._field(field) for field in op.fields}
@@ -70,6 +72,8 @@ class _Ties:
     def _predicate(self, term: schema.Term) -> schema.Term:
         if term[0] == "class":
             return ("dialect", name[1:]) if (name := self._name(str(term[1]))) else ("unknown",)
+        if term[0] == "named":
+            return "named", self._printed.get(name := f"!{term[1]}", name)[1:]
         return tuple(self._predicate(part) if isinstance(part, tuple) else part for part in term)
 
 

@@ -36,7 +36,7 @@ def taken_attribute(form: Term) -> str | None:
 
 def _tags(predicate: Term) -> set[str] | None:
     head, *arguments = predicate
-    if head == "dialect":
+    if head in ("dialect", "named"):
         return set(map(str, arguments))
     if head == "type":
         named = (re.match(r"!(\w+\.[\w.]+)", str(text)) for text in arguments)

@@ -125,7 +125,7 @@ class Constraints:
         # An override may yet give these a name, which `definitions.linking` then puts in their place.
         named = [name for name in map(sole_class, instances(records, "DialectType")) if name]
         self._classes: dict[str, Term] = {unqualified(name): ("class", unqualified(name)) for name in named}
-        self._classes |= {_cpp_class(record): _type_def(record) for record in own} | _CLASSES
+        self._classes |= {_cpp_class(record): _type_def(record, own) for record in own} | _CLASSES
         # Inside its dialect's namespace, a bare `IntegerType` may be the dialect's own.
         self._ambiguous = {record.text("cppClassName") for record in own} & _CLASSES.keys()
         self._compiled: dict[str, Term] = {}
@@ -134,7 +134,7 @@ class Constraints:
         term = self.predicate(constraint.child("predicate"))
         spelling = _spelling(constraint)
         summary = summarize(constraint) or spelling or ("any type" if term == ANY else "a type that the op accepts")
-        # A dialect's own printer may not use the mnemonic, so that is tried for a result but refuses no operand.
+        # A dialect's own printer may not use the mnemonic, but that is the best guess for a result.
         fixed = terms.fixed(term) or (spelling if spelling and _is_bare(constraint) else None)
         return Constraint(summary, term, terms.kinds(term), fixed)
 
@@ -221,11 +221,16 @@ def _is_bare(record: Record) -> bool:
     return not (record.dag("parameters") or record.number("hasCustomAssemblyFormat") or record.text("assemblyFormat"))
 
 
-def _type_def(record: Record) -> Term:
+def _type_def(record: Record, others: list[Record]) -> Term:
     dialect, spelling = record.child("dialect"), _spelling(record)
     name = dialect.text("name")
-    if spelling is None or not (dialect.number("useDefaultTypePrinterParser") or name in _PRINT_MNEMONICS):
-        return _some(("dialect", name))
+    if spelling is None:
+        # Unless an override names it, all that is known is which types it is not.
+        siblings = [each[1:] for each in map(_spelling, others) if each and each.startswith(f"!{name}.")]
+        excluded = negate(("dialect", *siblings)) if siblings else ANY
+        return all_of([("class", _cpp_class(record)), ("dialect", name), excluded])
+    if not (dialect.number("useDefaultTypePrinterParser") or name in _PRINT_MNEMONICS):
+        return all_of([("named", spelling[1:]), ("dialect", name)])
     return ("type", spelling) if _is_bare(record) else ("dialect", spelling.removeprefix("!"))
 
 
