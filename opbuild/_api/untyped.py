@@ -25,7 +25,8 @@ class UntypedOperation(View):
 
     @property
     def results(self) -> list[ir.Value]:
-        return list(self.operation.results)
+        self.operation  # noqa: B018  # it raises if the op was erased
+        return list(self._all_results())
 
     @property
     def result(self) -> ir.Value:

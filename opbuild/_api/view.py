@@ -23,6 +23,7 @@ from opbuild._ops.fields import (
     ResultField,
     TypedField,
 )
+from opbuild._ops.results import hand_out
 from opbuild._ops.spec import Spec, version_error
 from opbuild._ops.values import Copied, Element, Handle, Kind_co, OneResult, Shape, wrong
 from opbuild._queries import properties
@@ -123,7 +124,8 @@ class View(Handle):
         operation, spec = self.operation, self._spec
         spec.check_version()
         if isinstance(field, OperandField):
-            return _share(field, spec.layout.operands, structure.listed(operation.operands), self._sizes("operand"))
+            operands = _share(field, spec.layout.operands, structure.listed(operation.operands), self._sizes("operand"))
+            return [*map(hand_out, operands)]
         if isinstance(field, ResultField):
             return _share(field, spec.layout.results, self._all_results(), self._sizes("result"))
         if isinstance(field, RegionField):

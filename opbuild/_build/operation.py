@@ -20,6 +20,7 @@ from opbuild._host import structure
 from opbuild._host.bindings import active_context, active_location, ir
 from opbuild._ops import registry
 from opbuild._ops.draft import Draft
+from opbuild._ops.results import hand_out
 from opbuild._ops.spec import Spec
 
 _Returned = TypeVar("_Returned")
@@ -82,7 +83,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
             verify(operation, spec, caches)
         returned: Any
         if spec.sole_result:
-            returned = operation.result
+            returned = hand_out(operation.result)
             known[id(returned)] = returned
             if as_view:
                 returned = _view(spec, operation, site, (returned,))
@@ -130,7 +131,7 @@ def _view(spec: Spec, operation: ir.Operation, site: Site, results: tuple[ir.Val
 
 def _returned(spec: Spec, operation: ir.Operation, site: Site, as_view: bool) -> object:
     """What building gives, for an op that hasn't exactly one result by definition."""
-    results = tuple(structure.listed(operation.results))
+    results = tuple(map(hand_out, structure.listed(operation.results)))
     for result in results:
         site.known[id(result)] = result
     if not as_view:

@@ -18,7 +18,8 @@ from opbuild._host import bindings, lifetime, structure
 from opbuild._host.bindings import ir
 from opbuild._ops import function_rules, registry  # noqa: F401  # importing the rules declares them
 from opbuild._ops.draft import Draft
-from opbuild._ops.fields import PLAIN_VALUES, RegionField
+from opbuild._ops.fields import RegionField
+from opbuild._ops.results import PLAIN_VALUES, hand_out
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Copied, Region, flatten
 from opbuild._queries import scope
@@ -136,7 +137,7 @@ class Construction(placement.Unfinished):
         ip = ir.InsertionPoint(block)
         inner = Site(ip, site.caches, site, None if "isolated" in plan.spec.traits else site)
         inner.transaction, inner.depth, known, identity = self, site.depth + 1, inner.known, id(ip)
-        arguments = structure.listed(block.arguments)
+        arguments = [*map(hand_out, structure.listed(block.arguments))]
         for argument in arguments:
             known[id(argument)] = argument
         # No context manager of opbuild's own would do: an interrupt could come between it and the `with`.

@@ -12,7 +12,8 @@ from opbuild._codecs.affine import Traced
 from opbuild._errors import Mismatch, blame
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import INFER, Infer
-from opbuild._ops.fields import PLAIN_VALUES, Pairs
+from opbuild._ops.fields import Pairs
+from opbuild._ops.results import PLAIN_VALUES
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import VALUES, as_value, is_sequence
 from opbuild._static.annotations import is_annotation

@@ -15,7 +15,6 @@ from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, VersionEr
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import (
     NUMBERS,
-    PLAIN_VALUES,
     AttributeField,
     DiscardableField,
     Field,
@@ -24,6 +23,7 @@ from opbuild._ops.fields import (
     Pairs,
     ResultField,
 )
+from opbuild._ops.results import PLAIN_VALUES
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import as_value
 from opbuild._shapes.sizes import DYNAMIC

@@ -12,13 +12,13 @@ from opbuild._codecs.containers import attribute_name
 from opbuild._errors import BuildError, DuplicateFieldError, Mismatch, blame, shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.constraints import Predicate, decided_by_class, decided_by_outline, holds, outline
+from opbuild._ops.results import PLAIN_VALUES
 from opbuild._ops.values import VALUES, Copied, Region, as_sequence, as_type, as_value, wrong
 from opbuild._shapes.sizes import DYNAMIC, negative_size
 
 Arity: TypeAlias = Literal["single", "optional", "variadic", "segments"]
 
 NUMBERS = frozenset((bool, int, float, complex))
-PLAIN_VALUES = frozenset((ir.Value, ir.OpResult, ir.BlockArgument))
 
 # The forms of shapes and index lists, which are plain integers and so can be remembered by value.
 _I64 = ("int", "i64")

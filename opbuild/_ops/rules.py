@@ -46,6 +46,7 @@ class Rules:
     ignorable_arguments: bool = False
     terminator: Callable[[int], str | None] | None = None
     implied_body: Callable[[ir.Operation], None] | None = None
+    fold: Callable[[ir.Operation], Sequence[ir.Value] | None] | None = None
 
 
 _NONE = Rules()
@@ -58,7 +59,7 @@ def of(spec: Spec) -> Rules:
 
 @cache
 def _collect(spec: Spec) -> Rules:
-    _load_guards(spec.name.partition(".")[0])
+    _load(spec.name.partition(".")[0])
     rules, names = Rules(), {spec.name, *(f"trait:{trait}" for trait in spec.traits)}
     for pattern, kind, rule in declared:
         # fnmatch compiles a regular expression for each pattern, and most patterns are plain names.
@@ -71,12 +72,13 @@ def _collect(spec: Spec) -> Rules:
 
 
 @cache
-def _load_guards(dialect: str) -> None:
-    """Guards go by the op's name, so they also serve a generated package that imports no rules for its dialect."""
+def _load(dialect: str) -> None:
+    """Rules and guards go by the op's name, so they serve whichever package its builder is from."""
     import_module(f"{_RULES}._guards")
-    package = find_spec(f"{_RULES}.{dialect}") if dialect.isidentifier() and dialect[0] != "_" else None
-    if package and package.submodule_search_locations and find_spec(f"{package.name}.guards"):
-        import_module(f"{package.name}.guards")
+    if dialect.isidentifier() and dialect[0] != "_" and find_spec(name := f"{_RULES}.{dialect}"):
+        package = import_module(name)
+        if hasattr(package, "__path__") and find_spec(f"{name}.guards"):
+            import_module(f"{name}.guards")
 
 
 def _declare(kind: str, patterns: Sequence[str]) -> Callable[[Any], Any]:
