@@ -7,6 +7,8 @@ from typing import TypeVar, cast
 from opbuild._errors import Mismatch, blame, expects, shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.values import Operand, as_value
+from opbuild._shapes.algebra import is_static, same
+from opbuild._shapes.binding import Binding, Dimension
 from opbuild._static import named_sizes
 from opbuild._static.annotations import is_annotation, pattern_of
 
@@ -14,14 +16,24 @@ _Narrowed = TypeVar("_Narrowed", bound=ir.Value)
 
 
 def narrow(value: Operand, annotation: type[_Narrowed]) -> _Narrowed:
-    """The same value, with the static type of an annotation such as `Tensor[F32, Batch]`, which it must have."""
+    """The same value, with the static type of an annotation such as `Tensor[F32, Batch]`, which it must have.
+
+    A name may stand for a static size.
+    """
     with blame("narrow: annotation"):
         if not is_annotation(annotation):
             raise expects("an annotation such as F32 or Tensor[F32, Any]", annotation)
         pattern = pattern_of(annotation)
     with blame("narrow: value"):
         narrowed = as_value(value)
-        if not pattern.matches(narrowed.type):
+        shape = named_sizes.shape_of(narrowed)
+        names = pattern.of_rank(len(shape))
+        # Within one value, a name is static wherever it stands, or nowhere.
+        dynamic = [name for name, size in zip(names, shape, strict=False) if not is_static(size)]
+        if not pattern.matches(narrowed.type, lambda name, _: not any(same(name, each) for each in dynamic)):
             raise Mismatch(f"expects {pattern}, got {shorten(narrowed.type)}")
-    named_sizes.forget(narrowed)
+    with blame("narrow:"):
+        pairs = enumerate(zip(names, shape, strict=False))
+        Binding(Dimension("value", axis, name, size) for axis, (name, size) in pairs if is_static(size))
+    named_sizes.rename(shape, names)
     return cast("_Narrowed", narrowed)

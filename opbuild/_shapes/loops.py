@@ -8,7 +8,8 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from opbuild._errors import shorten
-from opbuild._shapes.sizes import DYNAMIC, Named, Shape, check_dimensions, check_name, refusal, show
+from opbuild._shapes.algebra import is_named
+from opbuild._shapes.sizes import DYNAMIC, Shape, check_dimensions, check_name, refusal, show
 
 Operand: TypeAlias = tuple[str, Shape, object]
 """A name for errors, a shape, which is empty for a scalar, and the type."""
@@ -50,7 +51,7 @@ def extents(op: str, operands: Sequence[Operand], maps: Sequence[Indices]) -> di
                     complaint = f"expects size {extent} in dimension {dimension}"
                     source = _source(operands, maps, loop, extent)
                     raise refusal(op, field, f"{complaint}, as {source} has, got {shorten(type)}")
-            elif isinstance(size, Named) and (first := named.setdefault(loop, size)) is not size:
+            elif is_named(size) and (first := named.setdefault(loop, size)) is not size:
                 check_name(op, field, dimension, size, first, _source(operands, maps, loop, first))
     return static
 

@@ -1,17 +1,20 @@
-"""Sizes, their arithmetic, and the checks that many ops share."""
+"""Shapes, and the checks that many ops share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import prod
-from typing import Final, Protocol, Self, TypeAlias
+from typing import Final, Protocol, TypeAlias
 
 from opbuild._errors import BuildError, shorten
+from opbuild._shapes import algebra
+from opbuild._shapes.algebra import DYNAMIC as DYNAMIC
+from opbuild._shapes.algebra import OPEN as OPEN
+from opbuild._shapes.algebra import Named as Named
+from opbuild._shapes.algebra import Symbolic
 
 Shape: TypeAlias = list[int]
 
-DYNAMIC: Final = -(2**63)
-"""A size that is known only at run time."""
 LIMIT: Final = 2**63
 
 
@@ -24,31 +27,6 @@ class Shaped(Protocol):
     def element_type(self) -> object: ...
 
 
-class Named(int):
-    """A dynamic size that an annotation has named. It equals DYNAMIC, so only code that asks sees the name."""
-
-    name: str
-
-    def __new__(cls, name: str) -> Self:
-        size = super().__new__(cls, DYNAMIC)
-        size.name = name
-        return size
-
-
-class _Open(int):
-    def __eq__(self, other: object) -> bool:
-        return True
-
-    def __ne__(self, other: object) -> bool:
-        return False
-
-    __hash__ = int.__hash__
-
-
-OPEN: Final[int] = _Open(DYNAMIC)
-"""What a type checker can't see: it may be any size, static or dynamic. It equals them all, and so contradicts none."""
-
-
 def refusal(op: str, field: str, complaint: str) -> BuildError:
     return BuildError(f"{op}: {field} {complaint}")
 
@@ -58,7 +36,7 @@ def show(shape: Iterable[int]) -> str:
 
 
 def show_name(size: int) -> str:
-    return size.name if isinstance(size, Named) else show_size(size)
+    return size.name if isinstance(size, Symbolic) and algebra.is_named(size) else show_size(size)
 
 
 def show_size(size: int) -> str:
@@ -67,7 +45,7 @@ def show_size(size: int) -> str:
 
 def clash(one: int, other: int) -> bool:
     """Whether two sizes are both named, and differently."""
-    return isinstance(one, Named) and isinstance(other, Named) and one.name != other.name
+    return algebra.is_named(one) and algebra.is_named(other) and not algebra.same(one, other)
 
 
 def negative_size(size: int) -> str:
@@ -80,26 +58,25 @@ def conflict(one: int, other: int) -> bool:
     return one != other and one != DYNAMIC and other != DYNAMIC  # a tuple takes longer
 
 
+def differ(one: int, other: int) -> bool:
+    """Whether two sizes can't be relied on to be one: they conflict or clash, or a rigid one meets a number."""
+    if algebra.is_static(one) != algebra.is_static(other):
+        return algebra.is_rigid(one) or algebra.is_rigid(other)
+    return conflict(one, other) or clash(one, other)
+
+
 def _fitting(op: str, number: int) -> int:
     if not -LIMIT < number < LIMIT:
         raise BuildError(f"{op}: a size, a stride or an offset would overflow 64 bits")
     return number
 
 
-def _dynamic(numbers: Sequence[int], neutral: int) -> int:
-    """The sum or the product of numbers that aren't all static. A size that the others leave alone keeps its name."""
-    if any(number is OPEN for number in numbers):
-        return OPEN
-    counting = [number for number in numbers if number != neutral]
-    return counting[0] if len(counting) == 1 else DYNAMIC
-
-
 def product(op: str, factors: Sequence[int]) -> int:
-    return _dynamic(factors, 1) if DYNAMIC in factors else _fitting(op, prod(factors))
+    return algebra.multiply(*factors) if DYNAMIC in factors else _fitting(op, prod(factors))
 
 
 def total(op: str, terms: Sequence[int]) -> int:
-    return _dynamic(terms, 0) if DYNAMIC in terms else _fitting(op, sum(terms))
+    return algebra.add(*terms) if DYNAMIC in terms else _fitting(op, sum(terms))
 
 
 def check_count(op: str, field: str, given: int, expected: int, each: str, of: object = None) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opbuild._errors import shorten
-from opbuild._shapes.sizes import DYNAMIC, OPEN, Named, Shape, Shaped, check_count, check_name, conflict, refusal, total
+from opbuild._shapes.algebra import is_named
+from opbuild._shapes.sizes import DYNAMIC, OPEN, Shape, Shaped, check_count, check_name, conflict, refusal, total
 
 
 def padded(op: str, source: Shaped, low: Shape, high: Shape) -> Shape:
@@ -38,7 +39,7 @@ def joined(op: str, inputs: Sequence[Shaped], axis: int) -> Shape:
             elif known == DYNAMIC:
                 check_name(op, "inputs", dimension, size, known, "an earlier input")
                 # A static size settles the dimension, and an open one may be static.
-                if size != DYNAMIC or size is OPEN or (isinstance(size, Named) and known is not OPEN):
+                if size != DYNAMIC or size is OPEN or (is_named(size) and known is not OPEN):
                     shape[dimension] = size
     return shape
 

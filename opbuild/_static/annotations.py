@@ -10,17 +10,25 @@ The element and the shape are invariant and default to Any, so precise and loose
 
 from __future__ import annotations
 
+import operator
 import sys
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeAlias, TypeVar, TypeVarTuple, cast
+
+from typing_extensions import TypeAliasType
 
 from opbuild._errors import Mismatch, shorten
 from opbuild._host.bindings import active_context, ir
-from opbuild._shapes.sizes import DYNAMIC, Named
+from opbuild._shapes import algebra
+from opbuild._shapes.algebra import DYNAMIC, OPEN, Named, is_named, is_static, is_vague, symbols
+from opbuild._shapes.sizes import show_name
 
 _Element = TypeVar("_Element")
 _Sizes = TypeVarTuple("_Sizes")
+_A = TypeVar("_A")
+_B = TypeVar("_B")
 
 if TYPE_CHECKING:
     from opbuild._static.scalars import BF16 as BF16
@@ -37,6 +45,10 @@ if TYPE_CHECKING:
     Tensor: TypeAlias = ir.Value[ir.RankedTensorType | ir.UnrankedTensorType, _Element, tuple[*_Sizes]]
     MemRef: TypeAlias = ir.Value[ir.MemRefType | ir.UnrankedMemRefType, _Element, tuple[*_Sizes]]
     Vector: TypeAlias = ir.Value[ir.VectorType, _Element, tuple[*_Sizes]]
+
+    # The mypy plugin reads these two itself.
+    Sum = TypeAliasType("Sum", Any, type_params=(_A, _B))
+    Product = TypeAliasType("Product", Any, type_params=(_A, _B))
 
 
 class _Annotation:
@@ -67,6 +79,16 @@ if not TYPE_CHECKING:
 
         __module__ = "opbuild"
 
+    class Sum(Generic[_A, _B]):
+        """A dimension whose size is the sum of two others: `Tensor[F32, Sum[Past, Seq], Literal[64]]`."""
+
+        __module__ = "opbuild"
+
+    class Product(Generic[_A, _B]):
+        """A dimension whose size is the product of two others: `Tensor[F32, Product[Batch, Seq], Literal[64]]`."""
+
+        __module__ = "opbuild"
+
 
 class _HasDType(Protocol):
     """A NumPy scalar, whose class stands for a dtype."""
@@ -88,23 +110,40 @@ _SHAPED: dict[str, tuple[type[ir.ShapedType], ...]] = {
     "memref": (ir.MemRefType, ir.UnrankedMemRefType),
     "vector": (ir.VectorType,),
 }
+_OPERATIONS: dict[object, Callable[..., int]] = {Sum: algebra.add, Product: algebra.multiply}
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """What an annotation says of a type. None stands for a part that it leaves open."""
+    """What an annotation says of a type."""
 
     name: str
     """As MLIR spells it: "f32", "tensor"."""
-    element: Pattern | None = None
-    sizes: tuple[int | None, ...] | None = ()
-    """DYNAMIC stands for a named dimension."""
+    element: Pattern | TypeVar | None = None
+    """None leaves it open."""
+    sizes: tuple[int, ...] = ()
+    gap: tuple[int, object] | None = None
+    """Where among the sizes any number of others may stand, and the type variable for those, if there is one."""
 
     def __str__(self) -> str:
         if self.name not in _SHAPED:
             return self.name
-        sizes = ["..."] if self.sizes is None else [{None: "_", DYNAMIC: "?"}.get(size, size) for size in self.sizes]
-        return f"{self.name}<{''.join(f'{size}x' for size in sizes)}{self.element or '_'}>"
+        sizes = ["_" if is_open(size) else size if is_static(size) else "?" for size in self.sizes]
+        if self.gap is not None:
+            sizes.insert(self.gap[0], "...")
+        element = self.element if isinstance(self.element, Pattern) else "_"
+        return f"{self.name}<{''.join(f'{size}x' for size in sizes)}{element}>"
+
+    def spelt(self) -> str:
+        """As the annotation is written, with its names."""
+        if self.name not in _SHAPED:
+            return "Index" if self.name == "index" else self.name.upper()
+        sizes = ["Any" if size is OPEN else "int" if is_vague(size) else show_name(size) for size in self.sizes]
+        if self.gap is not None:
+            sizes.insert(self.gap[0], "...")
+        inner = self.element
+        element = "Any" if inner is None else inner.spelt() if isinstance(inner, Pattern) else inner.__name__
+        return f"{'MemRef' if self.name == 'memref' else self.name.title()}[{', '.join([element, *sizes])}]"
 
     def to_type(self) -> ir.Type:
         """The one type that it stands for, in the active Context."""
@@ -119,36 +158,53 @@ class Pattern:
             raise Mismatch(f"got an annotation for {shorten(self)}, which is no type: {reasons}") from None
 
     def _open_part(self) -> str | None:
-        if self.sizes is None:
+        if self.gap is not None:
             return "the rank"
-        if None in self.sizes:
-            return f"dimension {self.sizes.index(None)}"
-        if self.element is None:
+        if opened := [dimension for dimension, size in enumerate(self.sizes) if is_open(size)]:
+            return f"dimension {opened[0]}"
+        if not isinstance(self.element, Pattern):
             return "the element type" if self.name in _SHAPED else None
         return self.element._open_part()
 
-    def matches(self, type: ir.Type) -> bool:
-        """An annotation says nothing of a layout, a memory space or an encoding, so any will do."""
+    def of_rank(self, rank: int) -> list[int]:
+        """The sizes, with the gap filled. There are more or fewer than `rank` if it can't have that one."""
+        if self.gap is None:
+            return list(self.sizes)
+        (position, variable), count = self.gap, rank - len(self.sizes)
+        filling = [OPEN if variable is None else Named(f"{variable}[{n}]", (variable, n)) for n in range(count)]
+        return [*self.sizes[:position], *filling, *self.sizes[position:]]
+
+    def matches(self, type: ir.Type, may_be: Callable[[int, int], bool] = lambda name, size: False) -> bool:
+        """An annotation says nothing of a layout, a memory space or an encoding, so any will do.
+
+        `may_be` says whether a name may stand for a static size.
+        """
         if self.name not in _SHAPED:
             return str(type) == self.name
         shaped = type.maybe_downcast()
         if not isinstance(shaped, _SHAPED[self.name]):
             return False
-        if self.element is not None and not self.element.matches(shaped.element_type):
+        if isinstance(self.element, Pattern) and not self.element.matches(shaped.element_type, may_be):
             return False
-        if self.sizes is None:
-            return True
-        if not shaped.has_rank or shaped.rank != len(self.sizes):
-            return False
+        if not shaped.has_rank:
+            return self.gap is not None and not self.sizes
         scalable = shaped.scalable_dims if isinstance(shaped, ir.VectorType) else [False] * shaped.rank
-        actual = (DYNAMIC if scaled else size for size, scaled in zip(shaped.shape, scalable, strict=True))
-        return all(wanted in (None, size) for wanted, size in zip(self.sizes, actual, strict=True))
+        actual = [DYNAMIC if scaled else size for size, scaled in zip(shaped.shape, scalable, strict=True)]
+        return len(wanted := self.of_rank(len(actual))) == len(actual) and all(
+            is_open(name) or name == size or (is_named(name) and may_be(name, size))
+            for name, size in zip(wanted, actual, strict=True)
+        )
+
+
+def is_open(size: int) -> bool:
+    """Whether an annotation's size may be static or dynamic, as one with a type variable in it may."""
+    return size is OPEN or any(not isinstance(each.key, typing.NewType) for each in symbols(size))
 
 
 def is_annotation(thing: object) -> bool:
     """Whether the thing is `F32`, `Tensor[...]` or the like."""
-    bare = _bare(thing)
-    origin = typing.get_origin(bare) or bare
+    plain = bare(thing)
+    origin = typing.get_origin(plain) or plain
     return isinstance(origin, type) and issubclass(origin, _Annotation)
 
 
@@ -160,20 +216,19 @@ def is_dtype(thing: object) -> bool:
 
 def pattern_of(annotation: object) -> Pattern:
     """Read anything for which `is_annotation` holds."""
-    annotation = _bare(annotation)
+    annotation = bare(annotation)
     origin: Any = typing.get_origin(annotation) or annotation
     name = origin.__name__.lower()
     if name not in _SHAPED:
         return Pattern(name)
     if origin is annotation:
-        return Pattern(name, None, None)
-    element, *sizes = map(_bare, typing.get_args(annotation))
+        return Pattern(name, gap=(0, None))
+    element, *sizes = map(bare, typing.get_args(annotation))
     if not (is_annotation(element) or _is_open(element) or element is ir.Value):
         raise Mismatch(f"expects an element such as F32 first in {origin.__name__}[...], got {shorten(element)}")
-    inner = pattern_of(element) if is_annotation(element) else None
-    if any(_is_unpacked(size) for size in sizes):
-        return Pattern(name, inner, None)
-    return Pattern(name, inner, tuple(map(_size, sizes)))
+    inner = pattern_of(element) if is_annotation(element) else element if isinstance(element, TypeVar) else None
+    gaps = ((position, _variable_of(size)) for position, size in enumerate(sizes) if _is_unpacked(size))
+    return Pattern(name, inner, tuple(_size(size) for size in sizes if not _is_unpacked(size)), next(gaps, None))
 
 
 def as_concrete(thing: object) -> object:
@@ -181,9 +236,11 @@ def as_concrete(thing: object) -> object:
     return pattern_of(thing).to_type() if not isinstance(thing, ir.Type) and is_annotation(thing) else thing
 
 
-def _size(dimension: object) -> int | None:
+def _size(dimension: object) -> int:
     if _is_open(dimension):
-        return None
+        return Named(dimension.__name__, dimension) if isinstance(dimension, TypeVar) else OPEN
+    if (operation := _OPERATIONS.get(typing.get_origin(dimension))) is not None:
+        return operation(*(_size(bare(each)) for each in typing.get_args(dimension)))
     if typing.get_origin(dimension) is Literal:
         size, *others = typing.get_args(dimension)
         if not others and type(size) is int and 0 <= size < 2**63:
@@ -192,11 +249,10 @@ def _size(dimension: object) -> int | None:
     while isinstance(base, typing.NewType):
         base = base.__supertype__
     if base is int:
-        return Named(dimension.__name__) if isinstance(dimension, typing.NewType) else DYNAMIC
+        return Named(dimension.__name__, dimension) if isinstance(dimension, typing.NewType) else DYNAMIC
     advice = f": write Literal[{dimension}]" if type(dimension) is int and dimension >= 0 else ""
-    raise Mismatch(
-        f"expects each dimension to be a Literal of one size or a NewType of int, got {shorten(dimension)}{advice}"
-    )
+    expected = "a Literal of one size, a NewType of int, or a Sum or a Product of two"
+    raise Mismatch(f"expects each dimension to be {expected}, got {shorten(dimension)}{advice}")
 
 
 def _is_open(part: object) -> bool:
@@ -207,17 +263,25 @@ def _is_unpacked(part: object) -> bool:
     return getattr(part, "__unpacked__", False) or getattr(typing.get_origin(part), "_name", None) == "Unpack"
 
 
+def _variable_of(unpacked: object) -> object:
+    return next((each for each in typing.get_args(unpacked) if isinstance(each, TypeVarTuple)), None)
+
+
 def _is_alias(thing: object) -> bool:
     """Whether a `type` statement made the thing, or the generic alias that it subscripts."""
     return type(typing.get_origin(thing) or thing).__name__ == "TypeAliasType"
 
 
-def _bare(annotation: Any) -> object:
+def bare(annotation: Any) -> object:
     """An annotation without the `Annotated` and the aliases around it."""
     if typing.get_origin(annotation) is typing.Annotated:
-        return _bare(annotation.__origin__)
+        return bare(annotation.__origin__)
     if not _is_alias(annotation):
         return annotation
-    value = annotation.__value__
-    given = dict(zip(annotation.__type_params__, typing.get_args(annotation), strict=False))
-    return _bare(value[tuple(given.get(each, each) for each in value.__parameters__)] if given else value)
+    value, arguments = annotation.__value__, typing.get_args(annotation)
+    if not arguments:
+        return bare(value)
+    # This has the parameters in the alias's order, whatever their order in its value, so `typing` can do the rest.
+    parameters = [typing.Unpack[each] if type(each) is TypeVarTuple else each for each in annotation.__type_params__]
+    both: Any = operator.getitem(cast("Any", typing.Tuple), (*parameters, value))  # noqa: UP006  # not an annotation
+    return bare(typing.get_args(both[arguments])[-1])
