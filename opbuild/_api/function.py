@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeAlias, TypeVar, cast, overload
@@ -24,6 +23,7 @@ from opbuild._static import named_sizes
 from opbuild._static.annotations import TypeLike, is_annotation
 from opbuild._static.attributes import AnyAttribute, ListOf
 from opbuild._static.hints import Hints
+from opbuild._static.hints import signature as python_signature
 
 _P = ParamSpec("_P")
 _R_co = TypeVar("_R_co", covariant=True)
@@ -54,7 +54,7 @@ class Function(Handle, Generic[_P, _R_co]):
     def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R_co:
         subject = f"func.call of {self._name}"
         try:
-            arguments = inspect.signature(self._body, follow_wrapped=False).bind(*args, **kwargs).args
+            arguments = python_signature(self._body, follow_wrapped=False).bind(*args, **kwargs).args
         except TypeError as error:
             raise BuildError(f"{subject}: {error}") from None
         signature = symbols.signature_of(self.operation)
@@ -146,8 +146,10 @@ def function(
             types, named = hints.argument_types() if bare else stated, to_attributes(attributes)
         if taken := sorted(named.keys() & {*given, "function_type"}):
             raise DuplicateFieldError(f"func.func: attributes has {taken[0]}, which `function` sets itself")
-        with named_sizes.of_parameters(symbol, hints.named_sizes()):
-            return _build(body, types, partial(hints.check_results, strict=bare), given, named, loc, ip)
+        with named_sizes.of_parameters(symbol, declared := hints.named_sizes()):
+            made = _build(body, types, partial(hints.check_results, strict=bare), given, named, loc, ip)
+        named_sizes.record(made.operation, declared)
+        return made
 
     return decorate(cast("Callable[..., object]", argument_types[0])) if bare else decorate
 

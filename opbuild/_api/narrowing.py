@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 
 from opbuild._errors import Mismatch, blame, expects, shorten
 from opbuild._host.bindings import ir
+from opbuild._ops.results import hand_out
 from opbuild._ops.values import Operand, as_value
 from opbuild._shapes.algebra import is_static, same
 from opbuild._shapes.binding import Binding, Dimension
@@ -36,4 +37,4 @@ def narrow(value: Operand, annotation: type[_Narrowed]) -> _Narrowed:
         pairs = enumerate(zip(names, shape, strict=False))
         Binding(Dimension("value", axis, name, size) for axis, (name, size) in pairs if is_static(size))
     named_sizes.rename(shape, names)
-    return cast("_Narrowed", narrowed)
+    return cast("_Narrowed", hand_out(narrowed))

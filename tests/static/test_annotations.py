@@ -93,7 +93,7 @@ def test_the_constructors_of_types_take_annotations():
 )
 def test_narrow(text, fits, misfits):
     with arguments(text) as (value,):
-        assert all(opbuild.narrow(value, each) is value for each in fits)
+        assert all(opbuild.narrow(value, each) == value for each in fits)
         for each in misfits:
             with pytest.raises(BuildError, match=r"narrow: value expects .*, got "):
                 opbuild.narrow(value, each)
