@@ -35,6 +35,11 @@ def show(shape: Iterable[int]) -> str:
     return shorten(f"[{', '.join(map(show_size, shape))}]")
 
 
+def shown(shape: Iterable[int]) -> str:
+    """With any names."""
+    return shorten(f"[{', '.join('_' if size is OPEN else show_name(size) for size in shape)}]")
+
+
 def show_name(size: int) -> str:
     return size.name if isinstance(size, Symbolic) and algebra.is_named(size) else show_size(size)
 

@@ -4,14 +4,18 @@ They make the outputs, the indexing maps and the `tensor.dim`s. A size of 1 broa
 Element types are never promoted. A refusal is a `BuildError`, and leaves the IR as it was.
 """
 
+from opbuild.arrays._comparing import equal, greater, greater_equal, less, less_equal, not_equal, where
 from opbuild.arrays._contracting import einsum, matmul
 from opbuild.arrays._creating import arange, full
 from opbuild.arrays._extents import sizes
-from opbuild.arrays._indexing import take
-from opbuild.arrays._mapping import astype, map, reduce
+from opbuild.arrays._joining import concat, split, stack
+from opbuild.arrays._mapping import astype, map
+from opbuild.arrays._reducing import argmax, argmin, max, mean, min, reduce, softmax, sum
 from opbuild.arrays._reshaping import broadcast_to, expand_dims, permute_dims, reshape, squeeze
+from opbuild.arrays._taking import take
 
 __all__ = [
-    "arange", "astype", "broadcast_to", "einsum", "expand_dims", "full", "map", "matmul", "permute_dims", "reduce",
-    "reshape", "sizes", "squeeze", "take",
+    "arange", "argmax", "argmin", "astype", "broadcast_to", "concat", "einsum", "equal", "expand_dims", "full",
+    "greater", "greater_equal", "less", "less_equal", "map", "matmul", "max", "mean", "min", "not_equal",
+    "permute_dims", "reduce", "reshape", "sizes", "softmax", "split", "squeeze", "stack", "sum", "take", "where",
 ]  # fmt: skip

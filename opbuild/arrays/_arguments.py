@@ -12,8 +12,9 @@ from opbuild import types
 from opbuild._build import journal
 from opbuild._build.site import site_at
 from opbuild._codecs.base import as_list, plain
-from opbuild._errors import BuildError, Mismatch, blame, describe, shorten
+from opbuild._errors import BuildError, Mismatch, blame, describe
 from opbuild._host.bindings import ir
+from opbuild._ops.results import hand_out
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_type, as_value, wrong
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild._static.annotations import DTypeLike, is_dtype
@@ -35,10 +36,10 @@ _EXTENTS = {
 
 
 @contextmanager
-def building(name: str) -> Iterator[None]:
-    """Name the function in its refusals, and take back all that it built if it fails."""
-    context = site_at(None, f"arrays.{name}").caches.context
-    with context, journal.atomically(journal.Transaction(context)), blame(f"arrays.{name}:"):
+def building(subject: str) -> Iterator[None]:
+    """Name a function or an operator in its refusals, and take back all that it built if it fails."""
+    context = site_at(None, subject).block.owner.context
+    with context, journal.atomically(journal.Transaction(context)), blame(f"{subject}:"):
         yield
 
 
@@ -58,7 +59,7 @@ def value_of(thing: object, parameter: str, expected: str) -> ir.Value:
             raise Mismatch(f"{wrong(expected, thing)}{advice}")
         value = as_value(thing)
         site_at(None, parameter).admit(value)
-        return value
+        return hand_out(value)
 
 
 def tensor_of(thing: object, parameter: str) -> ir.Value:
@@ -100,19 +101,25 @@ def extents_of(things: object, least: int = 0) -> list[Extent]:
     return [extent_of(item, f"sizes[{position}]", least) for position, item in enumerate(items)]
 
 
-def axes_of(things: object, parameter: str, rank: int, x: ir.Value) -> list[int]:
-    """One axis or several distinct ones, counted from the front."""
+def integers_of(things: object, parameter: str) -> int | list[int]:
+    """One integer, or a list of them."""
     items = as_list(things)
-    axes = [plain(item) for item in ([things] if items is None else items)]
-    if any(type(axis) is not int for axis in axes):
+    numbers = [plain(item) for item in ([things] if items is None else items)]
+    if any(type(number) is not int for number in numbers):
         raise Mismatch(f"{parameter} {wrong('an integer or a list of integers', things)}")
-    numbers = cast("list[int]", axes)
-    if any(not -rank <= axis < rank for axis in numbers):
-        allowed = f"axes from {-rank} to {rank - 1}" if rank else "no axes"
-        raise Mismatch(f"{parameter} expects {allowed} for {shown(x)}, got {describe(things)}")
-    if len({axis % rank for axis in numbers}) != len(numbers):
-        raise Mismatch(f"{parameter} expects each axis of {shown(x)} at most once, got {describe(things)}")
-    return [axis % rank for axis in numbers]
+    return cast("int | list[int]", numbers[0] if items is None else numbers)
+
+
+def integer_of(thing: object, parameter: str) -> int:
+    if type(number := plain(thing)) is not int:
+        raise Mismatch(f"{parameter} {wrong('an integer', thing)}")
+    return number
+
+
+def flag_of(thing: object, parameter: str) -> bool:
+    if type(flag := plain(thing)) is not bool:
+        raise Mismatch(f"{parameter} {wrong('True or False', thing)}")
+    return flag
 
 
 def shape_of(x: ir.Value) -> list[int]:
@@ -121,10 +128,6 @@ def shape_of(x: ir.Value) -> list[int]:
 
 def element_of(x: ir.Value) -> ir.Type:
     return ir.ShapedType(x.type).element_type
-
-
-def shown(x: ir.Value) -> str:
-    return shorten(x.type)
 
 
 def as_mismatch(parameter: str, error: BuildError) -> Mismatch:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from opbuild import attributes, types
 from opbuild._codecs.base import plain
 from opbuild._errors import BuildError, Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._ops.values import wrong
+from opbuild._shapes.operators import Kind, op_of
 from opbuild.arrays._arguments import as_mismatch, element_of, shape_of, value_of
-from opbuild.dialects import arith, complex, tensor
-
-Kind = Literal["bool", "signed", "unsigned", "index", "float", "complex"]
+from opbuild.dialects import arith, complex, math, tensor
 
 
 def kind_of(type: ir.Type) -> Kind:
@@ -31,6 +30,17 @@ def kind_of(type: ir.Type) -> Kind:
 def signless(type: ir.Type) -> ir.Type:
     """The type in which arith computes with it."""
     return types.integer(type.width) if isinstance(type, ir.IntegerType) else type
+
+
+def accumulator(type: ir.Type) -> ir.Type:
+    """The type in which such numbers are summed. A narrow float would soon stop growing."""
+    return types.f32() if isinstance(type, ir.FloatType) and type.width < 32 else signless(type)
+
+
+def limits(type: ir.Type) -> tuple[int, int]:
+    """The least and the greatest number of an integer or index type."""
+    width = width_of(type)
+    return (0, 2**width - 1) if kind_of(type) in ("bool", "unsigned") else (-(2 ** (width - 1)), 2 ** (width - 1) - 1)
 
 
 def reinterpreted(x: ir.Value, element: ir.Type) -> ir.Value:
@@ -56,9 +66,15 @@ def scalar(thing: object, element: ir.Type, parameter: str) -> ir.Value:
             return complex.constant(ir.ArrayAttr.get(list(parts)), element)
         if kind_of(element) != "bool" and isinstance(number, bool):
             number = int(number)
-        if element != signless(element):
-            attributes.integer(number, element)
+        # arith would take 200 for the bits of an i8.
+        if isinstance(number, int) and kind_of(element) in ("signed", "unsigned", "index"):
+            least, most = limits(element)
+            if not least <= number <= most:
+                named = f"{'a' if kind_of(element) == 'unsigned' else 'an'} {element}"
+                raise Mismatch(f"expects {named}, got {describe(number)}: the range is {least} to {most}")
         return arith.constant(number, signless(element))
+    except Mismatch as error:
+        raise Mismatch(f"{parameter} {error}") from None
     except BuildError as error:
         raise as_mismatch(parameter, error) from None
 
@@ -92,29 +108,25 @@ def converted(x: ir.Value, source: ir.Type, target: ir.Type) -> ir.Value:
         return (arith.uitofp if unsigned else arith.sitofp)(x, type)
     if old == "float" != new:
         return (arith.fptoui if new == "unsigned" else arith.fptosi)(x, type)
-    growth = _width(type) - _width(x.type)
+    growth = width_of(type) - width_of(x.type)
     if new != "float":
         return (arith.trunci if growth < 0 else arith.extui if unsigned else arith.extsi)(x, type)
     # Two formats of one width, such as f16 and bf16, have no op between them.
     return arith.extf(x, type) if growth > 0 else arith.truncf(x if growth else arith.extf(x, types.f32()), type)
 
 
-def _width(type: ir.Type) -> int:
-    return type.width if isinstance(type, ir.IntegerType) else ir.FloatType(type).width
+def width_of(type: ir.Type) -> int:
+    return type.width if isinstance(type, ir.IntegerType | ir.FloatType) else 64
 
 
-def multiply_add(*numbers: ir.Value) -> ir.Value:
-    """The last number plus the product of the others."""
-    product, *factors, total = numbers
-    multiply, add = _RINGS.get(kind_of(total.type), (arith.muli, arith.addi))
-    for factor in factors:
-        product = multiply(product, factor)
-    return add(total, product)
+def added(total: ir.Value, term: ir.Value) -> ir.Value:
+    """One step of a sum, whose terms may be taken in any order."""
+    if (kind := kind_of(total.type)) == "float":
+        return arith.addf(total, term, fastmath=arith.FastMathFlags.REASSOC)
+    return op_for("+", kind)(total, term)
 
 
-_Binary = Callable[[Any, Any], ir.Value]
-_RINGS: dict[Kind, tuple[_Binary, _Binary]] = {
-    "bool": (arith.andi, arith.ori),
-    "float": (arith.mulf, arith.addf),
-    "complex": (complex.mul, complex.add),
-}
+def op_for(operation: str, kind: Kind) -> Callable[..., ir.Value]:
+    dialect, _, name = op_of(operation, kind, kind).partition(".")
+    function: Callable[..., ir.Value] = getattr({"arith": arith, "complex": complex, "math": math}[dialect], name)
+    return function

@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, TypeVar, overload
 
-from opbuild._errors import Mismatch, describe
+from opbuild._errors import Mismatch
 from opbuild._host.bindings import ir
 from opbuild._ops.values import wrong
-from opbuild._shapes.sizes import DYNAMIC
-from opbuild.arrays._arguments import E, Given, Made, building, element_of, shape_of, shown, tensor_of
-from opbuild.arrays._arithmetic import kind_of, multiply_add, reinterpreted, scalar, signless
+from opbuild._shapes import contractions
+from opbuild._shapes.arrays import is_one
+from opbuild.arrays._arguments import E, Given, Made, building, element_of, shape_of
+from opbuild.arrays._arithmetic import accumulator, added, converted, kind_of, op_for, reinterpreted, scalar, signless
 from opbuild.arrays._creating import filled
-from opbuild.arrays._extents import common, empty, static, with_shape
+from opbuild.arrays._extents import array_of, empty, with_shape
 from opbuild.arrays._loops import broadcast, generic
+from opbuild.arrays._mapping import with_element
 from opbuild.arrays._reshaping import permuted
 from opbuild.dialects import linalg
 
 _M = TypeVar("_M")
 _K = TypeVar("_K")
 _N = TypeVar("_N")
-
-# A dimension's label: a letter, or for one that `...` stands for, its place from the end of those.
-Label = str | int
 
 # By the loops of the operands and then of the result, numbered as in the result, with the summed ones last.
 _NAMED: dict[str, Callable[..., Any]] = {
@@ -43,95 +42,48 @@ def matmul(a: Given[E, tuple[_M, _K]], b: Given[E, tuple[_K, _N]]) -> Made[E, tu
 def matmul(a: Given[E], b: Given[E]) -> Made[E]: ...
 def matmul(a: object, b: object) -> Made:
     """The matrix product over the last two axes, with the others broadcast. A vector counts as a row, or a column."""
-    with building("matmul"):
-        left, right = tensor_of(a, "a"), tensor_of(b, "b")
-        first, second = shape_of(left), shape_of(right)
-        complaint = f"can't multiply {shown(left)} by {shown(right)}"
-        if not first or not second:
-            raise Mismatch(f"{complaint}: each needs at least one dimension")
-        inner = {first[-1], second[-min(len(second), 2)]}
-        if len(inner - {DYNAMIC}) > 1:
-            raise Mismatch(f"{complaint}: the inner sizes {' and '.join(map(str, sorted(inner)))} differ")
-        # Unlike einsum's, a summed size of 1 doesn't broadcast, so a dynamic one beside it is 1 too.
-        if inner == {1, DYNAMIC}:
-            first[-1] = second[-min(len(second), 2)] = 1
-            left, right = with_shape(left, first), with_shape(right, second)
-        rows, columns = "m" * (len(first) > 1), "n" * (len(second) > 1)
-        labels: list[list[Label]] = [
-            [*range(2 - len(first), 0), *rows, "k"],
-            [*range(2 - len(second), 0), "k", *columns],
-        ]
-        result: list[Label] = [*range(2 - max(len(first), len(second)), 0), *rows, *columns]
-        return _contract([left, right], labels, result, complaint)
+    with building("arrays.matmul"):
+        left, right = array_of(a, "a"), array_of(b, "b")
+        found, tensors = contractions.matmul(left, right), [left.value, right.value]
+        if is_one(found.extents[-1]):
+            # A summed size of 1 doesn't broadcast, so a dynamic one beside it is 1 too.
+            tensors = [
+                with_shape(x, [1 if loop == found.rank else size for loop, size in zip(own, shape_of(x), strict=True)])
+                for x, own in zip(tensors, found.loops, strict=True)
+            ]
+        return _contract(tensors, found)
 
 
 def einsum(subscripts: str, *operands: Given[E]) -> Made[E]:
     """The sum of products that subscripts such as "bij,bjk->bik" describe. They may have `...`, and may lack `->`."""
-    with building("einsum"):
+    with building("arrays.einsum"):
         if not isinstance(subscripts, str):
             raise Mismatch(f"subscripts {wrong('a str', subscripts)}")
-        tensors = [tensor_of(each, f"operands[{position}]") for position, each in enumerate(operands)]
-        complaint = f"can't apply {describe(subscripts)} to {' and '.join(map(shown, tensors)) or 'no operands'}"
-        given, arrow, wanted = subscripts.replace(" ", "").partition("->")
-        terms = given.split(",")
-        if not all(re.fullmatch(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*", term) for term in (*terms, wanted)):
-            raise Mismatch(f"subscripts expects letters and at most one `...` in each term, got {describe(subscripts)}")
-        if len(terms) != len(tensors):
-            raise Mismatch(f"{complaint}: {len(terms)} operands expected, {len(tensors)} given")
-        labels = [
-            _labels(term, len(shape_of(x)) - len(term.replace("...", "")))
-            for term, x in zip(terms, tensors, strict=True)
-        ]
-        for term, x, own in zip(terms, tensors, labels, strict=True):
-            if len(own) != len(shape_of(x)):
-                raise Mismatch(f"{complaint}: '{term}' doesn't name the {len(shape_of(x))} dimensions of {shown(x)}")
-            for label in own:
-                if len({known for each, known in zip(own, shape_of(x), strict=True) if each == label} - {DYNAMIC}) > 1:
-                    raise Mismatch(f"{complaint}: the sizes along the diagonal {label} of {shown(x)} differ")
-        unnamed = len({label for own in labels for label in own if isinstance(label, int)})
-        if not arrow:
-            wanted = "..." + "".join(
-                sorted(letter for letter in set(given) if letter.isalpha() and given.count(letter) == 1)
-            )
-        if unnamed and "..." not in wanted:
-            raise Mismatch(f"{complaint}: the result lacks the `...`")
-        for letter in filter(str.isalpha, wanted):
-            if letter not in given or wanted.count(letter) > 1:
-                raise Mismatch(
-                    f"{complaint}: the result's {letter} is {'repeated' if letter in given else 'in no operand'}"
-                )
-        return _contract(tensors, labels, _labels(wanted, unnamed), complaint)
+        given = [array_of(each, f"operands[{position}]") for position, each in enumerate(operands)]
+        return _contract([each.value for each in given], contractions.einsum(subscripts, given))
 
 
-def _labels(term: str, unnamed: int) -> list[Label]:
-    before, dots, after = term.partition("...")
-    return [*before, *range(-unnamed if dots else 0, 0), *after]
-
-
-def _contract(tensors: list[ir.Value], labels: Sequence[list[Label]], result: list[Label], complaint: str) -> ir.Value:
-    element = element_of(tensors[0])
-    if any(element_of(each) != element for each in tensors):
-        raise Mismatch(f"{complaint}: the element types differ, so convert one with arrays.astype")
-    order = list(dict.fromkeys([*result, *(label for own in labels for label in own)]))
-    loops, kept = [[order.index(label) for label in own] for own in labels], range(len(result))
-    if len(tensors) == 1 and len(labels[0]) == len(result):
-        return permuted(tensors[0], [labels[0].index(label) for label in result])
-    found = []
-    for loop in range(len(order)):
-        axes = [
-            (x, axis) for x, own in zip(tensors, loops, strict=True) for axis, each in enumerate(own) if each == loop
-        ]
-        found.append(common(axes, complaint))
+def _contract(tensors: Sequence[ir.Value], found: contractions.Contraction) -> ir.Value:
+    element, count, kept = element_of(tensors[0]), len(found.extents), range(found.rank)
+    if len(tensors) == 1 and len(found.loops[0]) == found.rank:
+        return permuted(tensors[0], [found.loops[0].index(loop) for loop in kept])
+    plain, kind = signless(element), kind_of(element)
     inputs = [
-        (reinterpreted(x, signless(element)), broadcast(x, own, static(found)))
-        for x, own in zip(tensors, loops, strict=True)
+        broadcast(reinterpreted(x, plain), own, found.extents) for x, own in zip(tensors, found.loops, strict=True)
     ]
-    if len(tensors) == 1 and len(order) == len(result):
-        output = empty(found, signless(element))
-        return reinterpreted(generic(len(order), inputs, (output, kept), lambda each, _: each), element)
-    output = filled(found[: len(result)], scalar(0, element, "zero"))
+    wide = accumulator(element) if count > found.rank else plain
+
+    def product(*factors: ir.Value) -> ir.Value:
+        return reduce(op_for("*", kind), [converted(each, plain, wide) for each in factors])
+
+    if count == found.rank:
+        output = empty(found.shape, plain)
+        return reinterpreted(generic(count, inputs, (output, kept), lambda *each: product(*each[:-1])), element)
+    output = filled(found.shape, scalar(0, wide, "zero"))
     terms = ["".join(map(str, own)) for _, own in (*inputs, (output, kept))]
     # MLIR writes a named op's body, and has none for index.
-    if (named := _NAMED.get(f"{','.join(terms[:-1])}->{terms[-1]}")) and kind_of(element) != "index":
-        return reinterpreted(named([x for x, _ in inputs], [output]), element)
-    return reinterpreted(generic(len(order), inputs, (output, kept), multiply_add), element)
+    if (named := _NAMED.get(f"{','.join(terms[:-1])}->{terms[-1]}")) and kind != "index":
+        return with_element(named([x for x, _ in inputs], [output]), element)
+    return with_element(
+        generic(count, inputs, (output, kept), lambda *each: added(each[-1], product(*each[:-1]))), element
+    )

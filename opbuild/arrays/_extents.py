@@ -1,25 +1,59 @@
-"""A tensor's sizes: finds the values that already hold them, and makes new tensors of given sizes."""
+"""Tensors as the shape functions read them, and the values that hold the sizes which those give back."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
 
 from opbuild import types
-from opbuild._errors import Mismatch
+from opbuild._errors import shorten
 from opbuild._host.bindings import ir
-from opbuild._host.structure import listed, producer_of
+from opbuild._ops.results import hand_out
 from opbuild._ops.values import IndexValue
-from opbuild._shapes.sizes import DYNAMIC, show
+from opbuild._shapes.algebra import DYNAMIC, Symbolic, is_static, same
+from opbuild._shapes.sizes import Shape
+from opbuild._static import named_sizes
+from opbuild._static.origins import Axis, Origin, origin
 from opbuild.arrays._arguments import Extent, Given, building, element_of, shape_of, tensor_of
-from opbuild.dialects import tensor
+from opbuild.dialects import arith, cf, memref, tensor
 
 
-class Axis(NamedTuple):
-    """A dynamic dimension whose size no value holds yet."""
+class _Traced(Symbolic):
+    """A dynamic size that remembers where its value is."""
 
-    tensor: ir.Value
-    number: int
+    origin: ir.Value | Axis
+
+
+def traced(found: Origin) -> int:
+    if isinstance(found, int):
+        return found
+    known = named_sizes.size_of(found)
+    size = _Traced(known.terms if isinstance(known, Symbolic) else {frozenset(): known})
+    size.origin = found
+    return size
+
+
+class Array:
+    """A value, as a `Shaped`. A scalar has no sizes."""
+
+    def __init__(self, value: ir.Value) -> None:
+        self.value = value
+
+    @cached_property
+    def shape(self) -> Shape:
+        known = shape_of(self.value) if isinstance(self.value.type, ir.ShapedType) else []
+        return [traced(origin(self.value, axis)) if size == DYNAMIC else size for axis, size in enumerate(known)]
+
+    @property
+    def element_type(self) -> ir.Type:
+        return element_of(self.value) if isinstance(self.value.type, ir.ShapedType) else self.value.type
+
+    def __str__(self) -> str:
+        return shorten(self.value.type)
+
+
+def array_of(thing: object, parameter: str) -> Array:
+    return Array(tensor_of(thing, parameter))
 
 
 def sizes(x: Given) -> list[int | IndexValue]:
@@ -27,84 +61,38 @@ def sizes(x: Given) -> list[int | IndexValue]:
 
     That is the value that the tensor was made with, if there is one, and else a new `tensor.dim`.
     """
-    with building("sizes"):
-        return sizes_of(tensor_of(x, "x"))
+    with building("arrays.sizes"):
+        return extents(array_of(x, "x").shape)
 
 
-def sizes_of(x: ir.Value) -> list[Extent]:
-    return [size(x, axis) for axis in range(len(shape_of(x)))]
+def extent(size: int) -> Extent:
+    """A static size, or the value of one that is traced. That is built once."""
+    if not isinstance(size, _Traced):
+        return size
+    if isinstance(found := size.origin, Axis):
+        found = size.origin = memref.dim(*found) if isinstance(found.tensor.type, ir.MemRefType) else tensor.dim(*found)
+    return hand_out(found)
 
 
-def size(x: ir.Value, axis: int) -> Extent:
-    return realized(origin(x, axis))
+def extents(shape: Shape) -> list[Extent]:
+    return list(map(extent, shape))
 
 
-def realized(found: Extent | Axis) -> Extent:
-    return tensor.dim(found.tensor, found.number) if isinstance(found, Axis) else found
+def static(shape: Sequence[int | ir.Value]) -> Shape:
+    """As a type has them."""
+    return [size if isinstance(size, int) and is_static(size) else DYNAMIC for size in shape]
 
 
-def origin(x: ir.Value, axis: int) -> Extent | Axis:
-    """Where a size comes from. All that a value was computed from is in scope wherever the value is."""
-    if (known := shape_of(x)[axis]) != DYNAMIC:
-        return known
-    found: ir.Value | Axis = Axis(x, axis)
-    while isinstance(found, Axis) and (earlier := _step_back(*found)) is not None:
-        found = earlier
-    return found
+def empty(shape: Shape, element: ir.Type) -> ir.Value:
+    return tensor.empty(extents(shape), element)
 
 
-def _step_back(x: ir.Value, axis: int) -> ir.Value | Axis | None:
-    if (operation := producer_of(x)) is None:
-        return None
-    name, operands, shape = operation.name, listed(operation.operands), shape_of(x)
-    # These ops end with an operand for each dynamic size of the result.
-    if name in ("tensor.empty", "tensor.splat", "tensor.generate", "tensor.expand_shape"):
-        listing = operation.attributes["static_output_shape"] if name == "tensor.expand_shape" else None
-        if listing is None or list(ir.DenseI64ArrayAttr(listing)) == shape:
-            return operands[-shape[axis:].count(DYNAMIC)]
-    if name == "tensor.extract_slice" and list(ir.DenseI64ArrayAttr(operation.attributes["static_sizes"])) == shape:
-        offsets = list(ir.DenseI64ArrayAttr(operation.attributes["static_offsets"])).count(DYNAMIC)
-        return operands[1 + offsets + shape[:axis].count(DYNAMIC)]
-    if name == "tensor.collapse_shape":
-        counting = [each for each in group_of(operation, axis) if shape_of(operands[0])[each] != 1]
-        return _dynamic(operands[0], counting[0]) if len(counting) == 1 else None
-    if name in ("tensor.cast", "tensor.bitcast"):
-        return _dynamic(operands[0], axis)
-    # A structured op ends with the outputs that its results are the new states of.
-    if name.startswith("linalg.") and len(operation.regions):
-        return _dynamic(operands[ir.OpResult(x).result_number - len(operation.results)], axis)
-    return None
-
-
-def _dynamic(x: ir.Value, axis: int) -> Axis | None:
-    return Axis(x, axis) if isinstance(x.type, ir.RankedTensorType) and shape_of(x)[axis] == DYNAMIC else None
-
-
-def group_of(reshaping: ir.Operation, axis: int) -> list[int]:
-    groups = ir.ArrayAttr(reshaping.attributes["reassociation"])
-    return [ir.IntegerAttr(each).value for each in ir.ArrayAttr(groups[axis])]
-
-
-def static(extents: Sequence[Extent | Axis]) -> list[int]:
-    return [each if isinstance(each, int) else DYNAMIC for each in extents]
-
-
-def shown_sizes(extents: Sequence[Extent | Axis]) -> str:
-    return show(static(extents))
-
-
-def empty(extents: Sequence[Extent | Axis], element: ir.Type) -> ir.Value:
-    return tensor.empty([realized(each) for each in extents], element)
-
-
-def with_shape(x: ir.Value, shape: list[int]) -> ir.Value:
+def with_shape(x: ir.Value, shape: Shape) -> ir.Value:
     """The tensor, cast if need be, with sizes that are static or dynamic as in `shape`."""
-    return x if shape_of(x) == shape else tensor.cast(x, types.tensor(shape, element_of(x)))
+    return x if shape_of(x) == shape else tensor.cast(x, types.tensor(static(shape), element_of(x)))
 
 
-def common(axes: Sequence[tuple[ir.Value, int]], complaint: str) -> Extent | Axis:
-    """The size that dimensions broadcast to: a static one other than 1, else a dynamic one, else 1."""
-    known = {shape_of(x)[axis] for x, axis in axes} - {1, DYNAMIC}
-    if len(known) > 1:
-        raise Mismatch(f"{complaint}: {' and '.join(map(str, sorted(known)))} differ")
-    return known.pop() if known else next((origin(x, axis) for x, axis in axes if shape_of(x)[axis] == DYNAMIC), 1)
+def require_equal(have: int, want: int, complaint: str) -> None:
+    """Compare two sizes when the IR runs, where no op would. A cast compares a dynamic size with a static one."""
+    if not is_static(want) and not same(have, want):
+        cf.assert_(arith.cmpi(extent(want), extent(have), arith.CmpIPredicate.EQ), complaint)

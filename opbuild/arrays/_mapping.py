@@ -1,4 +1,4 @@
-"""Applies a body to each element of tensors, or folds it along their axes."""
+"""Applies a body to each element of tensors."""
 
 from __future__ import annotations
 
@@ -13,27 +13,25 @@ from opbuild._errors import BuildError, Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._host.structure import holder_of, listed
 from opbuild._ops.values import VALUES, Operand, TensorKind, as_value, wrong
+from opbuild._shapes import arrays as shapes
+from opbuild._shapes.operators import HOSTS
 from opbuild._static.annotations import DTypeLike
 from opbuild.arrays._arguments import (
     E,
-    Extent,
     Given,
     Made,
     S,
-    axes_of,
     building,
     element_of,
     element_type_of,
     shape_of,
-    shown,
     tensor_of,
     value_of,
 )
 from opbuild.arrays._arithmetic import converted, is_number, kind_of, reinterpreted, scalar, signless
-from opbuild.arrays._creating import Scalar, filled
-from opbuild.arrays._extents import Axis, common, empty, origin, realized, static
-from opbuild.arrays._loops import broadcast, generic
-from opbuild.arrays._reshaping import with_ones
+from opbuild.arrays._creating import Scalar
+from opbuild.arrays._extents import Array, empty
+from opbuild.arrays._loops import aligned, generic
 from opbuild.dialects import linalg
 
 _Kind = TypeVar("_Kind", bound=ir.Type, default=Any)
@@ -44,14 +42,6 @@ _Result: TypeAlias = Operand[_Kind, _Name, tuple[()]]
 _Mapped: TypeAlias = "ir.Value[TensorKind, ir.Value[_Kind, _Name, tuple[()]], S]"
 _Single: TypeAlias = complex | Operand[ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType]
 _Any: TypeAlias = complex | Operand
-
-# The kinds of element from which a Python number can take its type.
-_HOSTS = {
-    bool: ("bool",),
-    int: ("signed", "index", "float", "complex"),
-    float: ("float", "complex"),
-    complex: ("complex",),
-}
 
 
 # No call matches two overloads whose bodies differ: mypy would then give up on any body that is itself generic.
@@ -76,80 +66,69 @@ def map(body: Callable[..., object], *operands: object) -> Made:
 
     An operand may also be a scalar value, or a number, which takes the type of the first tensor that can hold it.
     """
-    with building("map"):
-        _check_body(body)
+    with building("arrays.map"):
+        check_body(body)
         values = [None if is_number(each) else _operand(each, position) for position, each in enumerate(operands)]
-        places = [place for place, each in enumerate(values) if each is not None and _is_tensor(each)]
-        tensors = [each for each in values if each is not None and _is_tensor(each)]
+        tensors = [each for each in values if each is not None and is_tensor(each)]
         if not tensors:
             raise Mismatch("expects at least one tensor among the operands, got none")
         arguments = [
             _constant(operands[place], tensors, place) if each is None else each for place, each in enumerate(values)
         ]
-
-        def on_elements(*elements: ir.Value) -> ir.Value:
-            for place, element in zip(places, elements, strict=True):
-                arguments[place] = element
-            return _result("map", body(*arguments))
-
-        return _mapped(on_elements, tensors)
+        return mapped(lambda *elements: result_of("map", body(*elements)), arguments)
 
 
-def _check_body(body: object) -> None:
+def check_body(body: object) -> None:
     if not callable(body):
         raise Mismatch(f"body {wrong('a function', body)}")
 
 
-def _is_tensor(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.ShapedType)
+def is_tensor(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.RankedTensorType)
 
 
 def _operand(thing: object, position: int) -> ir.Value:
     value = value_of(thing, f"operands[{position}]", "a tensor, a scalar value or a number")
-    return tensor_of(value, f"operands[{position}]") if _is_tensor(value) else value
+    return tensor_of(value, f"operands[{position}]") if isinstance(value.type, ir.ShapedType) else value
 
 
 def _constant(number: object, tensors: list[ir.Value], position: int) -> ir.Value:
     for each in tensors:
-        if kind_of(element_of(each)) in _HOSTS[type(plain(number))]:
+        # arith's ops, which a body is made of, take nothing unsigned.
+        if kind_of(element_of(each)) in set(HOSTS[type(plain(number)).__name__]) - {"unsigned"}:
             return scalar(number, element_of(each), f"operands[{position}]")
-    raise Mismatch(
-        f"operands[{position}] is {number}, which no element of {_listed(tensors)} can be: use arith.constant"
-    )
+    given = shapes.listed([each.type for each in tensors])
+    raise Mismatch(f"operands[{position}] is {number}, which no element of {given} can be: use arith.constant")
 
 
-def _result(name: str, returned: object) -> ir.Value:
-    if not isinstance(returned, VALUES) or _is_tensor(as_value(returned)):
+def result_of(name: str, returned: object) -> ir.Value:
+    if not isinstance(returned, VALUES) or isinstance(as_value(returned).type, ir.ShapedType):
         raise BuildError(f"arrays.{name}: body must return a scalar value, got {describe(returned)}")
     return as_value(returned)
 
 
-def _listed(tensors: Sequence[ir.Value]) -> str:
-    return " and ".join(shown(each) for each in tensors)
+def mapped(body: Callable[..., ir.Value], operands: Sequence[ir.Value], element: ir.Type | None = None) -> ir.Value:
+    """Operands that aren't tensors go to the body as they are. Without an element type, it is the body's."""
+    tensors = list(filter(is_tensor, operands))
+    shape = shapes.broadcast([Array(each) for each in tensors])
 
-
-def _mapped(body: Callable[..., ir.Value], tensors: list[ir.Value], element: ir.Type | None = None) -> ir.Value:
-    """Without an element type, it is the body's."""
-    rank = max(len(shape_of(each)) for each in tensors)
-    complaint = f"can't broadcast {_listed(tensors)} together"
-    ranked = [(x, len(shape_of(x))) for x in tensors]
-    found = [common([(x, own - back) for x, own in ranked if own >= back], complaint) for back in range(rank, 0, -1)]
-    extents, shape = [realized(each) for each in found], static(found)
+    def on_elements(*elements: ir.Value) -> ir.Value:
+        each_element = iter(elements)
+        return body(*(next(each_element) if is_tensor(each) else each for each in operands))
 
     def build(body: Callable[..., ir.Value], element: ir.Type) -> ir.Value:
-        output = empty(extents, element)
+        output = empty(shape, element)
         if all(shape_of(each) == shape for each in tensors):
-            return as_value(linalg.map(tensors, output, lambda *elements: body(*elements[: len(tensors)])))
-        inputs = [(x, broadcast(x, range(rank - own, rank), shape)) for x, own in ranked]
-        return generic(rank, inputs, (output, range(rank)), lambda *elements: body(*elements[:-1]))
+            return as_value(linalg.map(tensors, output, body))
+        return generic(len(shape), [aligned(each, shape) for each in tensors], (output, range(len(shape))), body)
 
     if element is not None:
-        return build(body, element)
+        return build(on_elements, element)
     # An op needs its output's type before its body can run. If the guess proves wrong, the body's ops move to a new op.
     results: list[ir.Value] = []
 
     def first(*elements: ir.Value) -> ir.Value:
-        results.append(body(*elements))
+        results.append(on_elements(*elements))
         return results[0] if results[0].type == elements[0].type else elements[0]
 
     guess = build(first, element_of(tensors[0]))
@@ -157,7 +136,8 @@ def _mapped(body: Callable[..., ir.Value], tensors: list[ir.Value], element: ir.
         return guess
     draft = holder_of(guess)
     blank = holder_of(listed(draft.operands)[-1])
-    final = build(lambda *elements: _moved(draft.regions[0].blocks[0], elements, results[0]), results[0].type)
+    block = draft.regions[0].blocks[0]
+    final = build(lambda *elements: _moved(block, elements[: len(tensors)], results[0]), results[0].type)
     journal.discard(draft)
     journal.discard(blank)
     return final
@@ -179,48 +159,17 @@ def astype(x: Given[Any, S], element_type: ir.Type | DTypeLike) -> Made[Any, S]:
 def astype(x: Given[Any, S], element_type: type[Scalar]) -> Made[Scalar, S]: ...
 def astype(x: object, element_type: object) -> Made:
     """Each element converted. A signless integer counts as signed, and a number is true unless it is zero."""
-    with building("astype"):
+    with building("arrays.astype"):
         source, new = tensor_of(x, "x"), element_type_of(element_type)
-        old = element_of(source)
-        if old == new:
-            return source
-        if kind_of(old) == "complex" and kind_of(new) not in ("complex", "bool"):
-            raise Mismatch(f"would drop the imaginary parts of {shown(source)}: map complex.re or complex.abs instead")
-        source = reinterpreted(source, signless(old))
-        if signless(old) != signless(new):
-            source = _mapped(lambda each: converted(each, old, new), [source], signless(new))
-        return reinterpreted(source, new)
+        if kind_of(element_of(source)) == "complex" and kind_of(new) not in ("complex", "bool"):
+            raise Mismatch(f"would drop the imaginary parts of {Array(source)}: map complex.re or complex.abs instead")
+        return with_element(source, new)
 
 
-@overload
-def reduce(
-    body: Callable[[E, E], Operand],
-    x: Given[E],
-    start: complex,
-    axis: int | Sequence[int] | None = None,
-    keepdims: bool = False,
-) -> Made[E]: ...
-@overload
-def reduce(
-    body: Callable[[Any, E], Operand],
-    x: Given[E],
-    start: _Result[_Kind, _Name],
-    axis: int | Sequence[int] | None = None,
-    keepdims: bool = False,
-) -> _Mapped[_Kind, _Name, Any]: ...
-def reduce(body: Callable[..., object], x: object, start: object, axis: object = None, keepdims: bool = False) -> Made:
-    """Folds `body(total, element)` along some axes, or all of them.
-
-    `start` is the first total: a number, which takes the elements' type, or a scalar value of any type.
-    """
-    with building("reduce"):
-        _check_body(body)
-        source = tensor_of(x, "x")
-        rank = len(shape_of(source))
-        axes = sorted(range(rank) if axis is None else axes_of(axis, "axis", rank, source))
-        if not isinstance(keepdims, bool):
-            raise Mismatch(f"keepdims {wrong('True or False', keepdims)}")
-        kept: list[Extent | Axis] = [origin(source, each) for each in range(rank) if each not in axes]
-        output = filled(kept, scalar(start, element_of(source), "start"))
-        (result,) = linalg.reduce([source], [output], axes, lambda each, total: _result("reduce", body(total, each)))
-        return with_ones(result, axes) if keepdims else result
+def with_element(x: ir.Value, new: ir.Type) -> ir.Value:
+    if (old := element_of(x)) == new:
+        return x
+    x = reinterpreted(x, signless(old))
+    if signless(old) != signless(new):
+        x = mapped(lambda each: converted(each, old, new), [x], signless(new))
+    return reinterpreted(x, new)

@@ -4,96 +4,76 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
-from opbuild import types
-from opbuild._codecs.base import as_list
-from opbuild._errors import Mismatch, describe
 from opbuild._host.bindings import ir
 from opbuild._ops.values import Size
-from opbuild._shapes.sizes import DYNAMIC
-from opbuild.arrays import _factors
-from opbuild.arrays._arguments import (
-    E,
-    Extent,
-    Given,
-    Made,
-    axes_of,
-    building,
-    element_of,
-    extents_of,
-    shape_of,
-    shown,
-    tensor_of,
-)
-from opbuild.arrays._extents import empty, origin, shown_sizes, size, sizes_of, static, with_shape
-from opbuild.dialects import arith, linalg, tensor
+from opbuild._shapes import arrays as shapes
+from opbuild._shapes.algebra import DYNAMIC, Named, is_static, is_vague, multiply, same
+from opbuild._shapes.sizes import Shape, shown
+from opbuild.arrays import _counting
+from opbuild.arrays._arguments import E, Extent, Given, Made, building, element_of, extents_of, integers_of, shape_of
+from opbuild.arrays._extents import Array, array_of, empty, extent, extents, require_equal, static, traced, with_shape
+from opbuild.dialects import linalg, memref, tensor
 
 
 def reshape(x: Given[E], sizes: Sequence[Size] | Size) -> Made[E]:
     """The same elements in the same order, in a new shape. One size may be -1, which stands for what is left."""
-    with building("reshape"):
-        return reshaped(tensor_of(x, "x"), extents_of(sizes, least=-1))
+    with building("arrays.reshape"):
+        return reshaped(array_of(x, "x"), list(map(traced, extents_of(sizes, least=-1))))
 
 
-def reshaped(x: ir.Value, extents: list[Extent]) -> ir.Value:
+def reshaped(source: Array, sizes: Shape) -> ir.Value:
     """As a `collapse_shape` and then an `expand_shape`, each of which is left out if it would do nothing."""
-    old = [_factors.product_of(origin(x, axis)) for axis in range(len(shape_of(x)))]
-    new, shape = _settled(x, old, extents)
+    x, old, new = source.value, source.shape, shapes.reshape(source, sizes)
+    rest = next((axis for axis, size in enumerate(sizes) if size == -1 and not is_static(new[axis])), None)
+    complaint = f"arrays.reshape: can't give {source} the sizes {shown(sizes)}: the numbers of elements differ"
     if not old or not new:
+        for axis, size in enumerate(new):
+            if axis != rest:
+                require_equal(1, size, complaint)
         x = _collapsed(with_shape(x, [1] * len(old)), [])
-        return with_shape(_expanded(x, [], [1] * len(new)), shape)
-    pairs = _factors.segments(old, new)
+        return with_shape(_expanded(x, [], [1] * len(new)), new)
+    pairs = _segments(old, [Named(None, object()) if is_vague(size) else size for size in new])
     groups = [list(group) for _, group in pairs]
-    x = _collapsed(x, [list(group) for group, _ in pairs])
-    parts = [[shape[axis] for axis in group] for group in groups]
-    collapsed, x = x, with_shape(x, [DYNAMIC if DYNAMIC in each else math.prod(each) for each in parts])
-    if len(groups) == len(shape):
+    collapsed = Array(_collapsed(x, [list(group) for group, _ in pairs]))
+    for whole, group in zip(collapsed.shape, groups, strict=True):
+        # `expand_shape` compares only the sizes that it splits.
+        if len(group) == 1 and group != [rest]:
+            require_equal(whole, new[group[0]], complaint)
+    parts = [static([new[axis] for axis in group]) for group in groups]
+    x = with_shape(collapsed.value, [DYNAMIC if DYNAMIC in each else math.prod(each) for each in parts])
+    if len(groups) == len(new):
         return x
-    given = [extent if known == DYNAMIC else known for known, extent in zip(shape, extents, strict=True)]
-    for position, group in enumerate(groups):
-        for axis in group:
-            if isinstance(given[axis], int) and given[axis] == -1:
-                given[axis] = _quotient(size(collapsed, position), [given[each] for each in group if each != axis])
+    given = [0 if axis == rest else extent(size) for axis, size in enumerate(new)]
+    for whole, group in zip(collapsed.shape, groups, strict=True):
+        if rest is not None and rest in group:
+            given[rest] = _quotient(extent(whole), [given[axis] for axis in group if axis != rest])
     return _expanded(x, groups, given)
 
 
-def _settled(
-    x: ir.Value, old: list[_factors.Product], extents: list[Extent]
-) -> tuple[list[_factors.Product], list[int]]:
-    """The new sizes as products, and the result's shape, with what is known of a -1."""
-    complaint, shape = f"can't give {shown(x)} the sizes {shown_sizes(extents)}", static(extents)
-    new = [_factors.product_of(each) for each, known in zip(extents, shape, strict=True) if known != -1]
-    have, want = _factors.multiplied(old), _factors.multiplied(new)
-    if shape.count(-1) > 1:
-        raise Mismatch(f"{complaint}: only one may be -1")
-    if -1 in shape and not want.number:
-        raise Mismatch(f"{complaint}: beside a size of 0, the -1 could be anything")
-    # What each side's unknowns leave once the common ones cancel. They can make up any factor that is missing.
-    free_here, free_there = have.unknowns - want.unknowns, want.unknowns - have.unknowns or -1 in shape
-    if (not free_here and not _divides(want.number, have.number)) or (
-        not free_there and not _divides(have.number, want.number)
-    ):
-        raise Mismatch(f"{complaint}: the numbers of elements differ")
-    if -1 in shape:
-        rest, axis = have.over(want) or _factors.unknown(), shape.index(-1)
-        new.insert(axis, rest)
-        shape[axis] = DYNAMIC if rest.unknowns else rest.number
-    return new, shape
+def _segments(old: Shape, new: Shape) -> list[tuple[range, range]]:
+    """Cut two shapes into as many pairs of runs as are known to have equal numbers of elements."""
 
+    def agree(left: Shape, right: Shape) -> bool | None:
+        """None if they don't, and else whether they may have any elements."""
+        return not same(count, 0) if same(count := multiply(*left), multiply(*right)) else None
 
-def _divides(factor: int, number: int) -> bool:
-    return number % factor == 0 if factor else number == 0
+    cuts = [(0, 0)]
+    for i in range(1, len(old)):
+        for j in range(cuts[-1][1] + 1, len(new)):
+            before, after = agree(old[:i], new[:j]), agree(old[i:], new[j:])
+            # One side's agreeing says that the other does too, unless it has no elements.
+            if before or after or (before is not None and after is not None):
+                cuts.append((i, j))
+                break
+    return [(range(i, k), range(j, m)) for (i, j), (k, m) in pairwise([*cuts, (len(old), len(new))])]
 
 
 def _quotient(whole: Extent, parts: list[Extent]) -> ir.Value:
-    result = arith.constant(whole, types.index()) if isinstance(whole, int) else whole
-    if (known := math.prod(each for each in parts if isinstance(each, int))) != 1:
-        result = arith.divui(result, known)
-    for each in parts:
-        if not isinstance(each, int):
-            # Dividing by a size of 0 would trap.
-            result = arith.divui(result, arith.maxui(each, 1))
-    return result
+    # Dividing by a size of 0 would trap.
+    divisor = _counting.maximum(_counting.product(parts), 1)
+    return _counting.value(_counting.over(whole, divisor))
 
 
 def _collapsed(x: ir.Value, groups: list[list[int]]) -> ir.Value:
@@ -116,31 +96,29 @@ def _groups(rank: int, ones: Sequence[int]) -> list[list[int]]:
 
 def expand_dims(x: Given[E], axis: int | Sequence[int]) -> Made[E]:
     """The tensor with a new dimension of size 1 at each of these axes of the result."""
-    with building("expand_dims"):
-        source, several = tensor_of(x, "x"), as_list(axis)
-        rank = len(shape_of(source)) + (1 if several is None else len(several))
-        return with_ones(source, axes_of(axis, "axis", rank, source))
+    with building("arrays.expand_dims"):
+        source, given = array_of(x, "x"), integers_of(axis, "axis")
+        rank = len(shapes.expand_dims(source, given))
+        return with_ones(source.value, shapes.axes_of(given, "axis", rank, source))
 
 
 def with_ones(x: ir.Value, axes: Sequence[int]) -> ir.Value:
+    """For a tensor or a memref."""
     if not axes:
         return x
-    extents = sizes_of(x)
-    for axis in sorted(axes):
-        extents.insert(axis, 1)
-    return _expanded(x, _groups(len(extents), axes), extents)
+    sizes = extents(shapes.expand_dims(Array(x), axes))
+    groups = _groups(len(sizes), axes)
+    if isinstance(x.type, ir.MemRefType):
+        return memref.expand_shape(x, groups, sizes)
+    return _expanded(x, groups, sizes)
 
 
 def squeeze(x: Given[E], axis: int | Sequence[int]) -> Made[E]:
     """The tensor without these axes, whose sizes must be 1."""
-    with building("squeeze"):
-        source = tensor_of(x, "x")
-        shape = shape_of(source)
-        axes = axes_of(axis, "axis", len(shape), source)
-        for each in axes:
-            if shape[each] not in (1, DYNAMIC):
-                raise Mismatch(f"expects size 1 in axis {each} of {shown(source)}, got {shape[each]}")
-        return _without(source, axes)
+    with building("arrays.squeeze"):
+        source, given = array_of(x, "x"), integers_of(axis, "axis")
+        shapes.squeeze(source, given)
+        return _without(source.value, shapes.axes_of(given, "axis", len(source.shape), source))
 
 
 def _without(x: ir.Value, axes: Sequence[int]) -> ir.Value:
@@ -150,33 +128,33 @@ def _without(x: ir.Value, axes: Sequence[int]) -> ir.Value:
 
 def permute_dims(x: Given[E], axes: Sequence[int] | None = None) -> Made[E]:
     """The tensor whose axes are these of `x`, in this order; by default, all in reverse."""
-    with building("permute_dims"):
-        source = tensor_of(x, "x")
-        rank = len(shape_of(source))
-        order = list(reversed(range(rank))) if axes is None else axes_of(axes, "axes", rank, source)
-        if len(order) != rank:
-            raise Mismatch(f"axes expects all {rank} axes of {shown(source)}, got {describe(axes)}")
-        return permuted(source, order)
+    with building("arrays.permute_dims"):
+        source = array_of(x, "x")
+        return permuted(source.value, shapes.permutation(source, None if axes is None else integers_of(axes, "axes")))
 
 
 def permuted(x: ir.Value, order: list[int]) -> ir.Value:
     if order == sorted(order):
         return x
-    return linalg.transpose(x, empty([origin(x, axis) for axis in order], element_of(x)), order)
+    shape = Array(x).shape
+    return linalg.transpose(x, empty([shape[axis] for axis in order], element_of(x)), order)
 
 
 def broadcast_to(x: Given[E], sizes: Sequence[Size] | Size) -> Made[E]:
     """The tensor repeated along new leading dimensions, and along those whose static size is 1."""
-    with building("broadcast_to"):
-        source, extents = tensor_of(x, "x"), extents_of(sizes)
-        old, new = shape_of(source), static(extents)
-        added = len(new) - len(old)
-        pairs = list(zip(old, new[added:], strict=False))
-        if added < 0 or any(have not in (1, want, DYNAMIC) and want != DYNAMIC for have, want in pairs):
-            raise Mismatch(f"can't broadcast {shown(source)} to {shown_sizes(extents)}")
-        stretched = [axis for axis, (have, want) in enumerate(pairs) if have == 1 != want]
-        repeated = [*range(added), *(added + axis for axis in stretched)]
-        source = with_shape(
-            _without(source, stretched), [each for axis, each in enumerate(new) if axis not in repeated]
-        )
-        return linalg.broadcast(source, empty(extents, element_of(source)), repeated) if repeated else source
+    with building("arrays.broadcast_to"):
+        source = array_of(x, "x")
+        return spread(source, shapes.broadcast_to(source, list(map(traced, extents_of(sizes)))))
+
+
+def spread(x: Array, shape: Shape) -> ir.Value:
+    added = len(shape) - len(x.shape)
+    pairs = list(zip(x.shape, shape[added:], strict=True))
+    stretched = [axis for axis, (have, want) in enumerate(pairs) if have == 1 != want]
+    repeated = [*range(added), *(added + axis for axis in stretched)]
+    kept = with_shape(_without(x.value, stretched), [size for axis, size in enumerate(shape) if axis not in repeated])
+    if repeated:
+        return linalg.broadcast(kept, empty(shape, x.element_type), repeated)
+    for have, want in pairs:
+        require_equal(have, want, f"arrays.broadcast_to: can't broadcast {x} to {shown(shape)}")
+    return kept

@@ -6,46 +6,13 @@ array is then made static or dynamic at random. ARRAY_SEEDS=50 runs fifty times 
 
 import functools
 import math
-import os
-import random
 
 import numpy as np
 import pytest
 
-import opbuild
-from opbuild import DYNAMIC, arrays, jit, types
+from opbuild import arrays, types
 from opbuild.dialects import arith, complex
-
-CASES = 16
-SIGNLESS = ["bool", "int8", "int32", "int64", "float32", "float64"]
-DTYPES = [*SIGNLESS, "uint8", "float16", "complex64"]
-
-
-class Draw(random.Random):
-    def shape(self, least=0, most=4):
-        return [self.choice([0, *[1, 2, 3, 4] * 3]) for _ in range(self.randint(least, most))]
-
-    def array(self, shape, dtype=None):
-        dtype = np.dtype(dtype or self.choice(DTYPES))
-        numbers = np.array([self.randint(0 if dtype.kind in "ub" else -3, 3) for _ in range(math.prod(shape))])
-        scale = {"f": 0.75, "c": 1 - 0.5j}.get(dtype.kind, 1)
-        return np.asarray(numbers.reshape(shape) * scale).astype(dtype)
-
-    def axes(self, rank, count=None):
-        chosen = self.sample(range(rank), self.randint(0, rank) if count is None else count)
-        return tuple(axis - rank * self.randint(0, 1) for axis in chosen)
-
-    def shrunk(self, shape):
-        """A shape that broadcasts to this one."""
-        return [1 if self.random() < 0.3 else size for size in shape[self.choice([0, self.randint(0, len(shape))]) :]]
-
-    def sizes(self, shape):
-        """A function of a tensor of this shape that gives its sizes, some as ints and some as it has them."""
-        known = [self.random() < 0.4 for _ in shape]
-        return lambda x: [
-            size if use else found for size, use, found in zip(shape, known, arrays.sizes(x), strict=True)
-        ]
-
+from tests.arrays.support import DTYPES, SEEDS, SIGNLESS, Case, Draw, check
 
 # Each gives the arrays, the function that builds, the expected result, and whether sizes of 1 must stay static.
 
@@ -199,28 +166,96 @@ def reduce(draw):
     return [x], lambda x: arrays.reduce(body, x, start, axis, keepdims), expected, False
 
 
+def _reduction(name, dtypes, draw):
+    is_extreme = name not in ("sum", "mean")
+    x = draw.array([size or int(name != "sum") for size in draw.shape(1)], draw.choice(dtypes))
+    if is_extreme and x.dtype.kind == "f":
+        x.flat[[draw.randrange(x.size) for _ in range(2)]] = draw.choices([np.nan, np.inf, -np.inf], k=2)
+    x = x * np.uint8(85) if x.dtype.kind == "u" else x
+    axis = draw.choice([None, *draw.axes(x.ndim, 1), *([] if "arg" in name else [draw.axes(x.ndim)])])
+    options = {"axis": axis, "keepdims": draw.random() < 0.5}
+    expected = getattr(np, name)(x, **options, **({} if is_extreme else {"dtype": x.dtype}))
+    return Case([x], lambda x: getattr(arrays, name)(x, **options), expected, is_exact=name != "mean", note=(name, x))
+
+
+def softmax(draw):
+    x = draw.array(draw.shape(1), draw.choice(["float16", "float32", "float64"])) * 400
+    axis = draw.choice([-1, None, draw.axes(x.ndim)])
+    powers = np.exp(x - x.max(axis, keepdims=True, initial=-np.inf), dtype="float64")
+    expected = (powers / powers.sum(axis, keepdims=True)).astype(x.dtype)
+    return Case([x], lambda x: arrays.softmax(x, axis), expected, is_exact=False)
+
+
+def _comparison(name, draw):
+    shape, dtype = draw.shape(1), draw.choice(DTYPES if name in ("equal", "not_equal") else DTYPES[:-1])
+    x, y = (draw.array(draw.shrunk(shape), dtype) for _ in range(2))
+    if x.dtype.kind in "fu":
+        x = np.asarray(np.where(x > 1, np.nan if x.dtype.kind == "f" else 200, x), dtype)
+    if draw.random() < 0.3:
+        number = draw.array([], dtype).item()
+        return [x], lambda x: getattr(arrays, name)(number, x), getattr(np, name)(number, x), True
+    return [x, y], getattr(arrays, name), getattr(np, name)(x, y), True
+
+
+def where(draw):
+    shape, dtype = draw.shape(), draw.choice(DTYPES)
+    test, x, y = (draw.array(draw.shrunk(shape), each) for each in ("bool", dtype, dtype))
+    if draw.random() < 0.4:
+        number = draw.array([], dtype).item()
+        return [test, x], lambda test, x: arrays.where(test, x, number), np.where(test, x, number), True
+    return [test, x, y], arrays.where, np.where(test, x, y), True
+
+
+def concat(draw):
+    shape, dtype = draw.shape(1, 3), draw.choice(DTYPES)
+    (axis,) = draw.axes(len(shape), 1)
+    lengths = draw.shape(1, 3)
+    parts = [
+        draw.array([n if each == axis % len(shape) else size for each, size in enumerate(shape)], dtype)
+        for n in lengths
+    ]
+    axis = draw.choice([axis, axis, None])
+    return parts, lambda *parts: arrays.concat(parts, axis), np.concatenate(parts, axis), False
+
+
+def stack(draw):
+    shape, dtype = draw.shape(0, 3), draw.choice(DTYPES)
+    parts, (axis,) = [draw.array(shape, dtype) for _ in range(draw.randint(1, 3))], draw.axes(len(shape) + 1, 1)
+    return parts, lambda *parts: arrays.stack(parts, axis), np.stack(parts, axis), False
+
+
+def split(draw):
+    shape, count = draw.shape(1, 3), draw.randint(1, 3)
+    (axis,) = draw.axes(len(shape), 1)
+    shape[axis] *= count
+    x, part = draw.array(shape), draw.randrange(count)
+    at = draw.choice([count, [draw.randint(-5, 8) for _ in range(count - 1)]])
+    return [x], lambda x: arrays.split(x, at, axis)[part], np.split(x, at, axis)[part], False
+
+
+FLOATS = ["float16", "float32", "float64"]
+REDUCED = {"sum": DTYPES[1:], "mean": [*FLOATS, "complex64"]} | dict.fromkeys(
+    ("max", "min", "argmax", "argmin"), DTYPES[:-1]
+)
+COMPARED = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
+# Each group is compiled once, and has so many cases of each function.
+GROUPS = {
+    **{each.__name__: (16, [each]) for each in (reshape, take, matmul, einsum, map, astype, broadcast_to, reduce)},
+    "made": (8, [sizes, full, arange]),
+    "moved": (10, [expand_dims, squeeze, permute_dims]),
+    "joined": (6, [concat, stack, split]),
+    "folded": (4, [softmax, *(functools.partial(_reduction, *each) for each in REDUCED.items())]),
+    "compared": (3, [where, where, *(functools.partial(_comparison, name) for name in COMPARED)]),
+}
+
+
 def test_every_function_has_a_case():
-    assert all(callable(globals().get(name)) for name in arrays.__all__)
+    drawn = {getattr(each, "__name__", None) or each.args[0] for _, members in GROUPS.values() for each in members}
+    assert drawn == set(arrays.__all__)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ARRAY_SEEDS", "1"))))
-@pytest.mark.parametrize("name", arrays.__all__)
-def test_agrees_with_numpy(name, seed):
-    draw = Draw(f"{name} {seed}")
-    cases = [globals()[name](draw) for _ in range(CASES)]
-    with opbuild.module() as module:
-        inputs = []
-        for number, (operands, _, _, broadcasts) in enumerate(cases):
-            chance = (0, 0.5, 0.5, 1)[number % 4]
-            for x in operands:
-                shape = [n if draw.random() >= chance or (broadcasts and n == 1) else DYNAMIC for n in x.shape]
-                inputs.append(types.tensor(shape, types.of(x.dtype)))
-
-        @opbuild.function(*inputs)
-        def f(*values):
-            given = iter(values)
-            return [build(*(next(given) for _ in operands)) for operands, build, _, _ in cases]
-
-    results = jit.compile(module, "f")(*(x for operands, *_ in cases for x in operands))
-    for number, (result, (_, _, expected, _)) in enumerate(zip(results, cases, strict=True)):
-        np.testing.assert_array_equal(result, np.asarray(expected), strict=True, err_msg=f"case {number}")
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("group", GROUPS)
+def test_agrees_with_numpy(group, seed):
+    draw, (count, members) = Draw(f"{group} {seed}"), GROUPS[group]
+    check(draw, [member(draw) for member in members for _ in range(count)])
