@@ -27,7 +27,7 @@ class Unset(_typing.Generic[_Name_co]):
     """The state of a required field that is still missing. The parameter is the field's name, for error messages."""
 
 
-class Preset(Set[_typing.Any], Unset[_typing.Any]):
+class Preset(Set[_typing.Any], Unset[None]):
     """The state of a field that `to_builder()` copied from an op: complete as it is, and open to one replacement."""
 
 
@@ -45,7 +45,8 @@ _HOMES = {
     "_ops.values": "FloatValue IndexValue IntegerValue MemRefValue Operand OperatorResult Region Size TensorValue "
     "VectorValue Yield",
     "_api.narrowing": "narrow",
-    "_static.annotations": "BF16 F16 F32 F64 I1 I8 I16 I32 I64 Index MemRef Tensor Vector",
+    "_api.checking": "checked",
+    "_static.annotations": "BF16 F16 F32 F64 I1 I8 I16 I32 I64 Index MemRef Product Sum Tensor Vector",
     "_api.view": "View",
 }
 
@@ -53,6 +54,7 @@ if _typing.TYPE_CHECKING:
     from opbuild import attributes, types
     from opbuild._api.blocks import add_block
     from opbuild._api.builder import Builder
+    from opbuild._api.checking import checked
     from opbuild._api.function import Function, function
     from opbuild._api.module import module
     from opbuild._api.narrowing import narrow
@@ -76,7 +78,23 @@ if _typing.TYPE_CHECKING:
         VectorValue,
         Yield,
     )
-    from opbuild._static.annotations import BF16, F16, F32, F64, I1, I8, I16, I32, I64, Index, MemRef, Tensor, Vector
+    from opbuild._static.annotations import (
+        BF16,
+        F16,
+        F32,
+        F64,
+        I1,
+        I8,
+        I16,
+        I32,
+        I64,
+        Index,
+        MemRef,
+        Product,
+        Sum,
+        Tensor,
+        Vector,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -122,9 +140,11 @@ __all__ = [
     "Operand",
     "OperatorResult",
     "Preset",
+    "Product",
     "Region",
     "Set",
     "Size",
+    "Sum",
     "Tensor",
     "TensorValue",
     "Unset",
@@ -139,6 +159,7 @@ __all__ = [
     "add_block",
     "attributes",
     "captured",
+    "checked",
     "constant_array",
     "constant_value",
     "emit",

@@ -15,9 +15,9 @@ LAYERS = [
     "_queries _dialect_types",
     "_build",
     "_api _files types attributes",
-    "rules _format1 _format2",
+    "rules _format1 _format2 _format3",
     "dialects",
-    "arrays jit lift rewrite tensorflow codegen _plugin mypy_plugin _cli __main__",
+    "analysis arrays define interfaces jit lift rewrite tensorflow codegen _plugin mypy_plugin _cli __main__",
 ]
 LEVELS = {f"opbuild.{name}": level for level, names in enumerate(LAYERS) for name in names.split()}
 

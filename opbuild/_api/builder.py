@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from opbuild._api.view import View
 from opbuild._build.operation import build
@@ -21,15 +21,15 @@ _new = object.__new__
 class Builder:
     """The base of all builders. A builder is immutable: each setter returns a new one."""
 
-    __slots__ = ("_presets", "_slots")
+    __slots__ = ("_slots", "_states")
 
     _spec: ClassVar[Spec]
     # False where a subclass puts unchecked arguments in the slots.
     _holds_snapshots: ClassVar[bool] = True
-    _slots: list[object]
-    # What `to_builder()` copied from an op, for the slots that no setter fills, and then the op's view.
-    # A preset that a setter has cleared is INFER.
-    _presets: Sequence[object] | None
+    # After the fields' slots comes one more, for the presets.
+    _slots: list[Any]
+    # A bit for each slot that a setter has filled, or has filled a shorthand for.
+    _states: int
 
     def __init_subclass__(cls, spec: Spec | None = None) -> None:
         super().__init_subclass__()
@@ -39,7 +39,7 @@ class Builder:
 
     def __init__(self) -> None:
         try:
-            self._slots, self._presets = [None] * self._spec.slot_count, None
+            self._slots, self._states = [None] * (self._spec.slot_count + 1), 0
         except AttributeError:
             raise BuildError("Builder is only a base class: each op has its own, in opbuild.dialects") from None
 
@@ -47,25 +47,30 @@ class Builder:
         given = [name for name, field in self._spec.by_name.items() if self._slots[field.slot] is not None]
         return f"<{type(self).__name__} with {', '.join(given) or 'nothing'} set>"
 
+    @property
+    def _presets(self) -> Sequence[object] | None:
+        """What `to_builder()` copied from an op, and then the op's view. One that a setter has cleared is INFER."""
+        return cast("Sequence[object] | None", self._slots[-1])
+
     def discardable_attribute(self, name: str, value: AnyAttribute) -> Self:
         """Add an attribute that the op's definition doesn't declare."""
         field = self._spec.discardable
         return self._with(field.slot, field.add(cast("Pairs | None", self._slots[field.slot]), name, value))
 
     def _set(self, name: str, argument: object) -> _Next:  # type: ignore[type-var]  # each setter declares its state
-        spec, slots = self._spec, self._slots
-        check, slot, rival, other_rival = spec.setters[name]
-        if argument is None and not (field := spec.by_name[name]).required and type(field) is not MixedField:
-            return self._without(field)  # type: ignore[return-value]  # see the signature
-        if slots[slot] is not None or slots[rival] is not None or slots[other_rival] is not None:
-            self._check_unset(spec.by_name[name])
+        check, slot, states = self._spec.setters[name]
+        if argument is None or self._states & states:
+            field = self._spec.by_name[name]
+            if argument is None and not field.required and type(field) is not MixedField:
+                return self._without(field)  # type: ignore[return-value]  # see the signature
+            self._check_unset(field)
         new = _new(type(self))
-        new._slots = slots = slots.copy()
-        new._presets = self._presets
+        new._slots = slots = [*self._slots]
+        new._states = self._states | states
         try:
             slots[slot] = check(argument)
         except Mismatch as mismatch:
-            raise BuildError(f"{spec.by_name[name].subject} {mismatch}") from None
+            raise BuildError(f"{self._spec.by_name[name].subject} {mismatch}") from None
         return new  # type: ignore[return-value]  # as above
 
     def _check_unset(self, field: Field) -> None:
@@ -77,7 +82,7 @@ class Builder:
 
     def _with(self, slot: int, snapshot: object) -> Self:
         new = _new(type(self))
-        new._slots, new._presets = self._slots.copy(), self._presets
+        new._slots, new._states = [*self._slots], self._states
         new._slots[slot] = snapshot
         return new
 
@@ -85,36 +90,28 @@ class Builder:
         """The builder with an optional field's preset cleared, if it has one."""
         if self._presets is None or self._presets[field.slot] is None:
             return self
-        new = self._with(field.slot, self._slots[field.slot])
-        new._presets = [INFER if slot == field.slot else preset for slot, preset in enumerate(self._presets)]
-        return new
+        return self._with(-1, [INFER if slot == field.slot else preset for slot, preset in enumerate(self._presets)])
 
     def _infer_result(self) -> _Next:  # type: ignore[type-var]  # as for `_set`
-        new = _new(type(self))
-        new._slots = slots = self._slots.copy()
-        new._presets = self._presets
-        for field in self._spec.results:
-            if slots[field.slot] is not None:
+        results = self._spec.results
+        if self._states & (states := (1 << len(results)) - 1):
+            for field in results:
                 self._check_unset(field)
-            slots[field.slot] = INFER
+        new = _new(type(self))
+        new._slots = [INFER] * len(results) + self._slots[len(results) :]
+        new._states = self._states | states
         return new  # type: ignore[return-value]  # as above
 
     def _build(self, loc: ir.Location | None, ip: ir.InsertionPoint | None) -> _Next:  # type: ignore[type-var]  # as for `_set`
-        spec = self._spec
-        slots = self._slots if self._presets is None else self._over(self._presets)
-        for slot, shorthand in spec.required_slots:
-            if slots[slot] is None and slots[shorthand] is None:
-                missing = [
-                    field.name
-                    for field in spec.fields
-                    if field.required and all(slots[rival.slot] is None for rival in spec.rivals[field.slot])
-                ]
+        spec, slots = self._spec, self._slots
+        if not (is_new := slots[-1] is None):
+            slots = self._over(slots[-1])
+        if spec.required_states & ~self._states:
+            unset = [each for each in spec.fields if all(slots[rival.slot] is None for rival in spec.rivals[each.slot])]
+            if missing := [field.name for field in unset if field.required]:
                 raise MissingFieldError(f"{spec.name}: build() is missing {', '.join(missing)}")
-        checked = self._presets is None and self._holds_snapshots
-        if not spec.nested:
-            return build(spec, slots, loc, ip, (), True, checked)
         split = len(spec.flat)
-        return build(spec, slots[:split], loc, ip, slots[split:], True, checked)
+        return build(spec, slots[:split], loc, ip, slots[split:], True, is_new and self._holds_snapshots)
 
     def _over(self, presets: Sequence[object]) -> list[object]:
         """The slots, with the presets in those that no setter has filled."""
@@ -129,7 +126,7 @@ class Builder:
                 tied = any(attribute.name in spec.peers[result.name] for attribute in spec.attributes)
                 if not result.required and result.arity == "single" and not tied:
                     stale.add(result.slot)
-        slots = given.copy()
+        slots = [*given[:-1], None]
         for field in spec.by_name.values():
             if field.slot not in stale and all(given[rival.slot] is None for rival in spec.rivals[field.slot]):
                 slots[field.slot] = None if presets[field.slot] is INFER else presets[field.slot]

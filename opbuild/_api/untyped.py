@@ -12,6 +12,7 @@ from opbuild._build.properties import WHOLE
 from opbuild._errors import BuildError, expects
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import AttributeField, OperandField, RegionField, ResultField, SuccessorField
+from opbuild._ops.results import hand_out
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Body, Operand
 from opbuild._static.annotations import TypeLike
@@ -25,8 +26,7 @@ class UntypedOperation(View):
 
     @property
     def results(self) -> list[ir.Value]:
-        self.operation  # noqa: B018  # it raises if the op was erased
-        return list(self._all_results())
+        return [*map(hand_out, self.operation.results)]
 
     @property
     def result(self) -> ir.Value:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
-from opbuild._build import derived, placement
+from opbuild._build import implied, placement
 from opbuild._codecs import python_value
 from opbuild._errors import BuildError, VerificationError, blame
 from opbuild._host import bindings, rehearsal, structure
@@ -32,6 +32,10 @@ _Read = TypeVar("_Read")
 _Member = TypeVar("_Member")
 # Forms whose codecs keep the attribute, since a Python value alone doesn't say its type.
 _CONSTANTS = ("typed", "elements", "int_elements")
+interface_classes: list[type[View]] = []
+"""Those of `opbuild.interfaces`, once that is imported."""
+_SIZES = {"single": range(1, 2), "optional": range(2)}
+_MARKS = {"optional": "?", "variadic": "...", "segments": "..."}
 
 
 class View(Handle):
@@ -85,6 +89,15 @@ class View(Handle):
             except VerificationError:
                 generic = True
         return operation.get_asm(print_generic_op_form=True) if generic else str(operation)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            """What one of the op's interfaces has, so that `isinstance(view, Loop)` keeps its promise."""
+            for kind in interface_classes if name[:1] != "_" else ():
+                if name in vars(kind) and (found := kind.of(self)) is not None:
+                    return getattr(found, name)
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}", name=name, obj=self)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {'erased ' * is_erased(self._operation)}{self._operation.name}>"
@@ -143,6 +156,23 @@ class View(Handle):
             raise version_error(f"{spec.name} has other {role}s than these builders")
         return sizes
 
+    def _check_counts(self) -> None:
+        """Raise unless the op's operands, results, regions and successors can be shared among its fields."""
+        operation, spec = self.operation, self._spec
+        spec.check_version()
+        regions = [each for each in spec.regions if bindings.version()[0] not in each.differs_on]
+        for noun, fields, count, sizes in (
+            ("operands", spec.layout.operands, len(operation.operands), self._sizes("operand")),
+            ("results", spec.layout.results, len(operation.results), self._sizes("result")),
+            ("regions", regions, len(operation.regions), None),
+            ("successors", spec.successors, len(operation.successors), None),
+        ):
+            sizes = _even_sizes(fields, count) if sizes is None else sizes
+            fits = (size in _SIZES.get(each.arity, range(count + 1)) for each, size in zip(fields, sizes, strict=False))
+            if len(sizes) != len(fields) or sum(sizes) != count or not all(fits):
+                expected = ", ".join(each.name + _MARKS.get(each.arity, "") for each in fields)
+                raise BuildError(f"{spec.name}: expects the {noun} ({expected}), got {count}")
+
     def _check_whole(self) -> None:
         """Raise if the op has values that none of its fields shows, which a copy made from those would lose."""
         spec = self._spec
@@ -169,11 +199,11 @@ class View(Handle):
     def _to_builder(self) -> _Read:  # type: ignore[type-var]  # as for `_get`
         builder = self._spec.builder()
         # The view rides along, to keep the operands' module alive.
-        builder._presets = [*self._presets(), self]
+        builder._slots[-1] = [*self._presets(), self]
         return cast("_Read", builder)
 
     def _derived_slots(self) -> set[int]:
-        return derived.slots(self.operation, self._spec, self._presets())
+        return implied.slots(self.operation, self._spec, self._presets())
 
     def _presets(self) -> list[object]:
         """The slots that would build this op as it is."""
@@ -218,9 +248,13 @@ def _share(field: Field, fields: Sequence[Field], members: Sequence[_Member], si
     if field not in fields:
         return []
     if sizes is None:
-        flexible = sum(each.arity != "single" for each in fields)
-        spare = (len(members) - len(fields) + flexible) // max(flexible, 1)
-        sizes = [1 if each.arity == "single" else spare for each in fields]
+        sizes = _even_sizes(fields, len(members))
     position = fields.index(field)
     start = sum(sizes[:position])
     return list(members[start : start + sizes[position]])
+
+
+def _even_sizes(fields: Sequence[Field], count: int) -> list[int]:
+    flexible = sum(each.arity != "single" for each in fields)
+    spare = (count - len(fields) + flexible) // max(flexible, 1)
+    return [1 if each.arity == "single" else spare for each in fields]

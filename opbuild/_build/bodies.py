@@ -12,6 +12,7 @@ from opbuild._errors import BuildError, Mismatch, MissingFieldError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.fields import RegionField
+from opbuild._static import hints
 from opbuild._ops.spec import Spec
 from opbuild._ops.values import Copied, Region
 
@@ -51,7 +52,23 @@ def split(spec: Spec, nested: Sequence[object], site: Site) -> tuple[Bodies, lis
                 bodies.append((field, None))
         except Mismatch as mismatch:
             raise BuildError(f"{field.subject} {mismatch}") from None
+    if successors and not spec.is_built_in and not _may_branch(spec.name, site):
+        raise BuildError(f"{spec.name}: can't have successors, since the Context has it as an op that is no terminator")
     return bodies, successors
+
+
+def _may_branch(name: str, site: Site) -> bool:
+    """MLIR aborts on making any other op with successors. A block takes no op after one that is a terminator."""
+    if not site.context.is_registered_operation(name):
+        return True
+    holder = bindings.create("builtin.module", [], [], None, None, 1, site.caches.unknown, False, False)
+    ip = ir.InsertionPoint(holder.regions[0].blocks.append())
+    try:
+        for _ in range(2):
+            bindings.create(name, [], [], None, None, 0, site.caches.unknown, ip, False)
+    except IndexError:
+        return True
+    return False
 
 
 def check_successor(block: ir.Block, site: Site) -> ir.Block:
@@ -71,7 +88,7 @@ def is_empty(body: object) -> bool:
 def shortened(body: Callable[..., object], required: int, total: int) -> Callable[..., object]:
     """A body that takes all the block arguments, from one that may take only the first few."""
     try:
-        inspect.signature(body).bind(*range(required))
+        hints.signature(body).bind(*range(required))
     except (TypeError, ValueError):
         return body
     return body if required == total else lambda *arguments: body(*arguments[:required])
@@ -82,7 +99,7 @@ def takes_nothing(body: Callable[..., object]) -> bool:
     if type(body) is FunctionType and body.__code__.co_argcount > len(body.__defaults__ or ()):
         return False
     try:
-        parameters = inspect.signature(body, follow_wrapped=False).parameters.values()
+        parameters = hints.signature(body, follow_wrapped=False).parameters.values()
     except (TypeError, ValueError):
         return False
     return all(each.default is not each.empty or each.kind is each.VAR_KEYWORD for each in parameters)
@@ -93,7 +110,7 @@ def check_parameters(body: Callable[..., object], types: Sequence[ir.Type], are_
     if type(body) is FunctionType and body.__code__.co_argcount == len(types) and not body.__code__.co_kwonlyargcount:
         return
     try:
-        signature = inspect.signature(body, follow_wrapped=False)
+        signature = hints.signature(body, follow_wrapped=False)
     except (TypeError, ValueError):
         raise Mismatch(f"expects a function whose parameters Python can tell, got {body!r}") from None
     try:

@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
+from typing import Any
 from weakref import WeakValueDictionary
 
-from opbuild._build.plan import Plan
 from opbuild._cache import Table
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._ops.draft import Attributes
 
 
 class Caches:
-    __slots__ = ("__weakref__", "active", "attributes", "block_arguments", "context", "passed", "plans", "unknown")
+    __slots__ = ("__weakref__", "active", "context", "made", "registered", "unknown")
 
     def __init__(self, context: ir.Context) -> None:
         bindings.replace_casters()
         self.context, self.unknown = context, ir.Location.unknown(context)
-        self.active: object = self.unknown
-        """The last active Location that `locate` accepted."""
-        self.plans: Table[object, Plan] = Table()
-        """By signature."""
-        self.attributes: Attributes = Table()
-        self.block_arguments: Table[tuple[Plan, int], list[ir.Type]] = Table()
-        """By plan and region."""
-        self.passed: Table[tuple[object, ...], bool] = Table()
-        """The inspections and rehearsals that needn't be repeated."""
+        self.active: object = self
+        """The last active Location that `locate` accepted, if there was one."""
+        self.made: Table[object, Any] = Table()
+        """Short lists' and enums' attributes, and fixed types, by what they were made from."""
+        self.registered: Table[object, bool] = Table()
+        """The specs of ops that the Context is known to have."""
 
 
-_by_context: WeakValueDictionary[int, Caches] = WeakValueDictionary()
+_by_context: WeakValueDictionary[ir.Context, Caches] = WeakValueDictionary()
 
 
 def caches_of(context: ir.Context) -> Caches:
-    return _by_context.get(id(context)) or _by_context.setdefault(id(context), Caches(context))
+    return _by_context.get(context) or _by_context.setdefault(context, Caches(context))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from opbuild._build import properties
 from opbuild._build.caches import Caches
-from opbuild._build.plan import Plan
+from opbuild._build.steps import Anywhere
+from opbuild._ops.draft import Draft
 from opbuild._host import bindings, structure
 from opbuild._host.bindings import ir
 from opbuild._ops.rules import Rules
@@ -19,7 +20,7 @@ def copy_of(source: ir.Operation, caches: Caches) -> ir.Operation:
         return copy
     for old, new in reversed(list(zip(structure.walk(source), structure.walk(copy), strict=True))):
         if not caches.context.is_registered_operation(old.name) and (text := printed(old)[0]):
-            whole = _with_properties(new, ir.Attribute.parse(text, caches.context).maybe_downcast(), caches)
+            whole = with_properties(new, ir.Attribute.parse(text, caches.context).maybe_downcast(), caches)
             if new is copy:
                 copy = whole
             else:
@@ -28,14 +29,13 @@ def copy_of(source: ir.Operation, caches: Caches) -> ir.Operation:
     return copy
 
 
-def _with_properties(operation: ir.Operation, value: ir.Attribute, caches: Caches) -> ir.Operation:
+def with_properties(operation: ir.Operation, value: ir.Attribute, caches: Caches) -> ir.Operation:
     """An unregistered op made anew, which takes over the old one's blocks and uses."""
     attributes = {**bindings.attributes_of(operation), properties.WHOLE: value}
-    spec, types = Spec(operation.name, traits="untyped"), list(operation.results.types)
-    plan = Plan(spec, Rules(), attributes, types, [properties.WHOLE], None, registered=False, reusable=False)
-    operands, successors, regions = list(operation.operands), list(operation.successors), list(operation.regions)
-    made = properties.create(plan, operands, successors, len(regions), operation.location, caches)
-    for source, target in zip(regions, made.regions, strict=True):
+    draft = Draft(Spec(operation.name, traits="untyped"), Anywhere(caches), list(operation.operands), attributes, {}, {})
+    draft.results, successors = list(operation.results.types), list(operation.successors)
+    made = properties.create(draft, [properties.WHOLE], successors, len(operation.regions), operation.location)
+    for source, target in zip(operation.regions, made.regions, strict=True):
         structure.move_blocks(source, target)
     for old, new in zip(operation.results, made.results, strict=True):
         old.replace_all_uses_with(new)

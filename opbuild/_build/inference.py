@@ -2,63 +2,78 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from opbuild._build import verification
-from opbuild._build.caches import Caches
 from opbuild._errors import BuildError, MissingFieldError, VerificationError, blame
-from opbuild._host import bindings
+from opbuild._host import bindings, rehearsal
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import explain
+from opbuild._ops.arguments import Place
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import TypedField
 from opbuild._ops.rules import Rules
+from opbuild._ops.spec import Spec
 
 
-def from_draft(draft: Draft, rules: Rules) -> list[ir.Type] | None:
-    """None if only MLIR can tell."""
+def is_derived(spec: Spec) -> bool:
+    """Whether ODS says that the result types follow from the other fields."""
+    return not spec.traits.isdisjoint(("infers", "attribute_result"))
+
+
+def find(draft: Draft, rules: Rules) -> list[ir.Type] | None:
+    """None if the first region's body will tell."""
     spec = draft.spec
-    if spec.sole_result and (stated := draft.typed.get(spec.results[0].name)):
-        return stated
-    unstated = spec.results if spec.sole_result else [field for field in spec.results if field.name not in draft.typed]
-    if not unstated:
+    types = _find(draft, rules)
+    if "result_segments" in spec.traits:
+        sizes = [len(draft.typed.get(field.name, ())) for field in spec.layout.results]
+        draft.attributes["resultSegmentSizes"] = ir.DenseI32ArrayAttr.get(sizes)
+    return types
+
+
+def _find(draft: Draft, rules: Rules) -> list[ir.Type] | None:
+    spec, typed = draft.spec, draft.typed
+    if rules.checked_result:
+        return _distribute(draft, draft.apply(rules.checked_result))
+    if not (unstated := [field for field in spec.results if field.name not in typed]):
         return draft.result_types()
-    if rules.result_types and len(unstated) == len(spec.results):
-        return _distribute(draft, list(rules.result_types(draft)))
-    if not spec.traits.isdisjoint(("infers", "attribute_result")):
+    if len(unstated) == len(spec.results):
+        if rules.results_from_body:
+            return None
+        if rules.result_types:
+            return _distribute(draft, list(draft.apply(rules.result_types)))
+    if is_derived(spec):
         for field in unstated:
             _derive(draft, field)
-        if not all(field.name in draft.typed for field in unstated):
-            return None
+        if not all(field.name in typed for field in unstated):
+            return _from_mlir(draft)
     elif missing := [field.name for field in unstated if field.arity != "optional"]:
         raise MissingFieldError(f"{spec.name}: missing {', '.join(missing)}")
     return draft.result_types()
 
 
-def from_mlir(draft: Draft, operands: list[ir.Value], registered: bool, caches: Caches) -> list[ir.Type]:
+def _from_mlir(draft: Draft) -> list[ir.Type]:
     """Ask on an op that is then thrown away."""
-    spec, names = draft.spec, " and ".join(field.name for field in draft.spec.results)
-    if not registered or "infers" not in spec.traits:
+    spec, context, diagnostics = draft.spec, draft.place.context, []
+    names = " and ".join([field.name for field in spec.results])
+    if "infers" not in spec.traits or not context.is_registered_operation(spec.name):
         raise BuildError(f"{spec.name}: can't work out the type of {names} from these arguments: state it")
 
     def infer() -> list[ir.Type]:
-        regions = len(spec.regions)
-        probe = bindings.create(spec.name, None, operands, draft.attributes, None, regions, caches.unknown, False, True)
-        types = [result.type for result in probe.results]
+        regions, location = len(spec.regions), ir.Location.unknown(context)
+        probe = bindings.create(spec.name, None, draft.operands, draft.attributes, None, regions, location, False, True)
+        types = probe.results.types
         probe.erase()
         return types
-
-    if verification.is_rehearsed(spec):
-        subject, attributes = f"{spec.name}: inferring the type of {names}", draft.attributes
-        verification.rehearse_once(lambda: list(map(str, infer())), subject, operands, attributes.items(), caches)
-    diagnostics: list[str] = []
 
     def collect(diagnostic: ir.Diagnostic) -> bool:
         diagnostics.append(diagnostic.message)
         return True
 
-    handler = caches.context.attach_diagnostic_handler(collect)
+    if rehearsal.is_due():
+        rehearsal.rehearse(lambda: list(map(str, infer())), f"{spec.name}: inferring the type of {names}")
+    handler = context.attach_diagnostic_handler(collect)
     try:
         return _distribute(draft, infer())
     except (ir.MLIRError, ValueError) as error:
@@ -66,6 +81,12 @@ def from_mlir(draft: Draft, operands: list[ir.Value], registered: bool, caches: 
         raise VerificationError(f"{spec.name}: can't infer the type of {names}: {reason}") from None
     finally:
         handler.detach()
+
+
+def fixed_type(place: Place, text: str) -> ir.Type:
+    """The one type that ODS allows a field."""
+    found: ir.Type = place.made.get(text) or place.made.keep(text, ir.Type.parse(text))
+    return found
 
 
 def _derive(draft: Draft, field: TypedField) -> None:
@@ -79,7 +100,7 @@ def _derive(draft: Draft, field: TypedField) -> None:
             found.append(typed.value if isinstance(typed, ir.TypeAttr) else typed.type)
     if not found and field.constraint.fixed:
         with suppress(ir.MLIRError):
-            found.append(ir.Type.parse(field.constraint.fixed))
+            found.append(fixed_type(draft.place, field.constraint.fixed))
     # Hand-written inference may refine what ODS says, and settles operands whose shapes are only compatible.
     if found and (found.count(found[0]) == len(found) or "infers" not in draft.spec.traits):
         if type(found[0]) not in field.constraint.classes:
@@ -92,6 +113,8 @@ def _distribute(draft: Draft, types: list[ir.Type]) -> list[ir.Type]:
     """Share inferred types among the result fields. A stated type wins."""
     fields = draft.spec.results
     if draft.spec.sole_result and len(types) == 1 and type(types[0]) in fields[0].constraint.classes:
+        return draft.typed.setdefault(fields[0].name, types)
+    if len(fields) == 1 and fields[0].arity == "variadic" and fields[0].constraint.classes.issuperset(map(type, types)):
         return draft.typed.setdefault(fields[0].name, types)
     flexible = sum(field.arity != "single" for field in fields)
     each = max(len(types) - len(fields) + flexible, 0) // max(flexible, 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from bisect import bisect_right
+from collections import deque
 from dis import findlinestarts
 from types import CodeType, FrameType
 
@@ -14,9 +15,8 @@ from opbuild._ops.values import wrong
 
 # `f_lineno` decodes a function's table of lines from its start, so past this offset an index of it is quicker.
 _FAR = 8192
-_MAX_INDEXES = 16
-# By the id of the code, which the entry holds. Hashing code would read all of it.
-_indexes: dict[int, tuple[CodeType, list[int], list[int]]] = {}
+# Not a dict, since hashing code would read all of it.
+_indexes: deque[tuple[CodeType, list[int], list[int]]] = deque(maxlen=16)
 
 
 def locate(loc: object, caches: Caches, subject: str, frame: FrameType | None) -> ir.Location:
@@ -44,9 +44,7 @@ def locate(loc: object, caches: Caches, subject: str, frame: FrameType | None) -
 
 def _far_line(frame: FrameType) -> int:
     code = frame.f_code
-    if (index := _indexes.get(id(code))) is None:
-        if len(_indexes) >= _MAX_INDEXES:
-            _indexes.clear()
+    if (index := next((each for each in tuple(_indexes) if each[0] is code), None)) is None:
         lines = dict(findlinestarts(code))
-        index = _indexes[id(code)] = code, list(lines), [line or 0 for line in lines.values()]
+        _indexes.appendleft(index := (code, list(lines), [line or 0 for line in lines.values()]))
     return index[2][bisect_right(index[1], frame.f_lasti) - 1]

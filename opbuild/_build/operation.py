@@ -6,25 +6,20 @@ from collections.abc import Sequence
 from sys import _getframe
 from typing import Any, TypeVar
 
-from opbuild import _cache
-from opbuild._build import constants, journal, placement, planning, regions
-from opbuild._build.caches import Caches
+from opbuild._build import checks, constants, journal, regions
+from opbuild._build.placement import finish, insert
+from opbuild._ops.arguments import Incomplete
+from opbuild._build.steps import steps_of
 from opbuild._build.journal import thread
 from opbuild._build.locations import locate
-from opbuild._build.plan import Plan
-from opbuild._build.signature import find_fault, sign
-from opbuild._build.site import Site, entered, site_at, users_own
+from opbuild._build.site import Site, site_at
 from opbuild._build.verification import verify
-from opbuild._errors import Mismatch
-from opbuild._host import structure
-from opbuild._host.bindings import active_context, active_location, ir
+from opbuild._host.bindings import active_context, active_location, create, ir
 from opbuild._ops import registry
 from opbuild._ops.draft import Draft
-from opbuild._ops.results import hand_out
 from opbuild._ops.spec import Spec
 
 _Returned = TypeVar("_Returned")
-_InsertionPoint = ir.InsertionPoint
 _new = object.__new__
 
 
@@ -41,50 +36,45 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
 
     If `checked`, the flat slots hold their fields' snapshots.
     """
-    try:
-        identity = id(_InsertionPoint.current if ip is None else ip)
-    except ValueError:
-        identity = 0
-    site = entered.get(identity) or users_own.get(identity) or site_at(ip, spec.name)
-    caches, known = site.caches, site.known
-    # A small share of the limit, so that the values' memory is reused while it is still in the processor's cache.
-    if len(known) * 16 > _cache.limit:
-        known.clear()
+    site = site_at(ip, spec.name)
+    if ip is not None and active_context() is not site.context:
+        with site.context:
+            return build(spec, arguments, loc, ip, nested, as_view, checked)
 
-    operands: list[ir.Value] = []
+    steps = spec.steps or steps_of(spec)
     try:
-        signature = sign(arguments, [spec], operands, site)
-    except Mismatch:
-        find_fault(spec, arguments, site)
-        raise
-    try:
-        plan = caches.plans.get(signature)
-    except TypeError:
-        plan = signature = None
-    if plan is None or not (plan.registered or caches.context.allow_unregistered_dialects):
-        planned = _plan(spec, arguments, operands, caches, checked)
-        if isinstance(planned, Draft):
-            with journal.atomically(journal.Transaction(caches.context)):
-                return build(spec, _with_constants(planned, arguments, loc, site), loc, ip, nested, as_view)
-        plan = caches.plans.keep(signature, planned) if planned.reusable and signature else planned
+        operands, attributes, types, draft = steps.convert(arguments, site, checked)
+    except Incomplete:
+        operands = None
+    if operands is None:
+        checks.given(spec, arguments)
+        with journal.atomically(journal.Transaction(site.context)):
+            return build(spec, _with_constants(spec, arguments, loc, site), loc, ip, nested, as_view)
+
     location: Any = active_location()
-    if loc is not None or location is not caches.active:
-        location = locate(loc, caches, spec.name, _getframe(2))
+    if loc is not None or location is not site.caches.active:
+        location = locate(loc, site.caches, spec.name, _getframe(1))
 
-    construction = regions.Construction(plan, operands, nested, location, site) if spec.nested else None
-    operation = placement.create(plan, operands, location, caches) if construction is None else construction.operation
+    if spec.nested or steps.natives:
+        draft = draft or Draft(spec, site, operands, attributes, {}, {})
+        draft.results = types
+        construction = regions.Construction(draft, nested, location, site)
+        operation = construction.operation
+    else:
+        # It is in no block yet, so that an interrupt can't leave it in one.
+        construction, operation = None, create(spec.name, types, operands, attributes or None, None, 0, location, False)
     try:
-        placement.insert(operation, site)
+        insert(operation, site)
         if construction is not None:
             operation = construction.fill()
-        elif spec.may_wait or plan.rules.inspects:
-            placement.finish(operation, spec, site)
+        elif steps.verifies_at_once:
+            verify(operation)
         else:
-            verify(operation, spec, caches)
+            finish(operation, spec, site)
+
         returned: Any
         if spec.sole_result:
-            returned = hand_out(operation.result)
-            known[id(returned)] = returned
+            returned = site.hand_out(operation.result)
             if as_view:
                 returned = _view(spec, operation, site, (returned,))
         else:
@@ -92,7 +82,7 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
         if construction is not None:
             construction.commit()
         if site.transaction is not thread.transaction:
-            journal.record(caches.context, operation)
+            journal.record(site.context, operation)
         return returned  # type: ignore[no-any-return]  # see the signature
     except BaseException:
         if construction is None:
@@ -103,24 +93,12 @@ def build(  # type: ignore[type-var]  # each generated caller declares what its 
         raise
 
 
-def _plan(
-    spec: Spec, arguments: Sequence[object], operands: list[ir.Value], caches: Caches, checked: bool
-) -> Plan | Draft:
-    """A draft comes back in place of a plan if some of its operands are numbers."""
-    if active_context() is not caches.context:
-        with caches.context:
-            return _plan(spec, arguments, operands, caches, checked)
-    draft = Draft(spec, arguments, caches.attributes, checked)
-    return draft if draft.has_numbers else planning.make(draft, operands, caches)
-
-
-def _with_constants(draft: Draft, arguments: Sequence[object], loc: ir.Location | None, site: Site) -> list[object]:
+def _with_constants(spec: Spec, arguments: Sequence[object], loc: ir.Location | None, site: Site) -> list[object]:
     def make(name: str, fields: dict[str, object]) -> ir.Value:
-        spec = registry.require(name)
-        return build(spec, [fields.get(field.name) for field in spec.flat], loc, site.ip)
+        maker = registry.require(name)
+        return build(maker, [fields.get(field.name) for field in maker.flat], loc, site.ip)
 
-    with site.caches.context:
-        return constants.replace_numbers(draft, arguments, make)
+    return constants.replace_numbers(spec, arguments, site, make)
 
 
 def _view(spec: Spec, operation: ir.Operation, site: Site, results: tuple[ir.Value, ...]) -> Any:
@@ -131,9 +109,8 @@ def _view(spec: Spec, operation: ir.Operation, site: Site, results: tuple[ir.Val
 
 def _returned(spec: Spec, operation: ir.Operation, site: Site, as_view: bool) -> object:
     """What building gives, for an op that hasn't exactly one result by definition."""
-    results = tuple(map(hand_out, structure.listed(operation.results)))
-    for result in results:
-        site.known[id(result)] = result
+    members = operation.results
+    results = tuple([site.hand_out(members[index]) for index in range(len(members))])
     if not as_view:
         if spec.gives_tuple:
             return results

@@ -1,13 +1,15 @@
-"""Creates an op from its plan, puts it in its block, and decides when it is verified."""
+"""Creates an op from its draft, puts it in its block, and decides when it is verified."""
 
 from __future__ import annotations
 
 from opbuild._build import properties
 from opbuild._build.caches import Caches
+from opbuild._build.steps import steps_of
 from opbuild._build.journal import Transaction, thread, transactions
-from opbuild._build.plan import Plan
+from opbuild._ops import registry
+from opbuild._ops.draft import Draft
 from opbuild._build.site import Site
-from opbuild._build.verification import verify
+from opbuild._build.verification import check_rules, verify
 from opbuild._errors import BuildError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
@@ -38,19 +40,13 @@ def defer_parents() -> None:
 
 
 def create(
-    plan: Plan,
-    operands: list[ir.Value],
-    location: ir.Location,
-    caches: Caches,
-    successors: list[ir.Block] | None = None,
-    regions: int = 0,
+    draft: Draft, location: ir.Location, successors: list[ir.Block] | None = None, regions: int = 0
 ) -> ir.Operation:
     """An op that is in no block yet, so that an interrupt can't leave it in one."""
-    if plan.natives:
-        return properties.create(plan, operands, successors or [], regions, location, caches)
-    return _create(
-        plan.spec.name, plan.result_types, operands, plan.attributes, successors, regions, location, False, False
-    )
+    if (keys := steps_of(draft.spec).natives) and (natives := [key for key in keys if key in draft.attributes]):
+        return properties.create(draft, natives, successors or [], regions, location)
+    attributes = draft.attributes or None  # The bindings are quicker with None.
+    return _create(draft.name, draft.results, draft.operands, attributes, successors, regions, location, False, False)
 
 
 def insert(operation: ir.Operation, site: Site) -> None:
@@ -63,6 +59,10 @@ def insert(operation: ir.Operation, site: Site) -> None:
         operation.is_before_in_block(operation)
 
 
+def _ends_block(operation: ir.Operation) -> bool:
+    return "terminator" in registry.traits_of(operation)
+
+
 def finish(operation: ir.Operation, spec: Spec, site: Site, verifiable: bool = True) -> None:
     """Inspect and verify an op that is complete, unless that must wait for IR that comes later."""
     if "defers_parents" in spec.traits:
@@ -70,7 +70,12 @@ def finish(operation: ir.Operation, spec: Spec, site: Site, verifiable: bool = T
     # A terminator is checked against its parent, so it waits for that to be complete.
     if "terminator" in spec.traits and thread.transaction and thread.transaction.verifies_terminator(spec, site):
         return
-    for inspect in rules.of(spec).inspects:
+    # One that goes before a terminator is to replace it, and is checked when it does.
+    if "terminator" in spec.traits and (old := site.ip.ref_operation) is not None and _ends_block(old.operation):
+        return
+    if "untyped" in spec.traits:
+        check_rules(operation)
+    for inspect in steps_of(spec).inspects:
         inspect(operation)
     if verifiable and spec.traits.isdisjoint(("deferred", "defers_parents")):
-        verify(operation, spec, site.caches)
+        verify(operation)

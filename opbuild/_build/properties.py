@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from opbuild._build import verification
+from opbuild._ops.draft import Draft
 from opbuild._build.caches import Caches
-from opbuild._build.plan import Plan
 from opbuild._errors import BuildError
-from opbuild._host import bindings
+from opbuild._host import bindings, rehearsal
 from opbuild._host.bindings import ir
 from opbuild._host.diagnostics import REJECTIONS, rejection
 
@@ -14,20 +13,13 @@ WHOLE = "<properties>"
 """The key of an untyped op's properties, which are given as one attribute."""
 
 
-def create(
-    plan: Plan,
-    operands: list[ir.Value],
-    successors: list[ir.Block],
-    regions: int,
-    location: ir.Location,
-    caches: Caches,
-) -> ir.Operation:
+def create(draft: Draft, natives: list[str], successors: list[ir.Block], regions: int, location: ir.Location) -> ir.Operation:
     """A detached op with its properties: parsed in a scratch module, taken out, and given its real operands."""
-    spec, context, attributes = plan.spec, caches.context, plan.attributes or {}
+    spec, context, attributes, operands = draft.spec, draft.place.context, draft.attributes, draft.operands
     registered = context.is_registered_operation(spec.name)
     # Parsing verifies, which an op that MLIR knows wouldn't survive without its regions and successors.
     if (regions or successors) and registered:
-        field = spec.discardable.declared[plan.natives[0]]
+        field = spec.discardable.declared[natives[0]]
         raise BuildError(f"{spec.name}: {field} can't be set on a registered op with regions or successors")
     inherent = spec.discardable.declared.keys() - spec.discardable.unlisted
     properties, entries = attributes.get(WHOLE), {}
@@ -43,12 +35,11 @@ def create(
     text += f"{ir.StringAttr.get(spec.name, context)}({', '.join(names)})"
     text += f"[{', '.join(['^next'] * len(successors))}]" * bool(successors)
     text += f" <{properties}> " + f"({', '.join(['{}'] * regions)})" * bool(regions)
-    text += f" : ({', '.join(types)}) -> ({', '.join(map(str, plan.result_types or ()))}) {location}"
+    text += f" : ({', '.join(types)}) -> ({', '.join(map(str, draft.results or ()))}) {location}"
     if successors:
         text = f'"opbuild.holder"() ({{ {text}\n^next: "opbuild.end"() : () -> () }}) : () -> ()'
-    if verification.is_rehearsed(spec):
-        subject = f"{spec.name}: verifying it"
-        verification.rehearse_once(lambda: ir.Module.parse(text, context), subject, operands, [plan], caches)
+    if rehearsal.is_due():
+        rehearsal.rehearse(lambda: ir.Module.parse(text, context), f"{spec.name}: verifying it")
     try:
         scratch = ir.Module.parse(text, context)
     except REJECTIONS as error:
@@ -60,7 +51,7 @@ def create(
     for index, successor in enumerate(successors):
         operation.successors[index] = successor
     for key, attribute in (attributes | entries).items():
-        if key not in plan.natives:
+        if key not in natives:
             operation.attributes[key] = attribute
     bindings.relocate(operation, location)
     return operation

@@ -1,10 +1,17 @@
-"""Where ops are being built: an insertion point, with the values that are known to be in scope at it."""
+"""Where ops are being built: an insertion point, with the values that are known to be in scope at it.
+
+Insertion points and values are looked up by `id`, here and nowhere else in building. That is quicker than their own
+hashes, which a new value at a freed one's address would share. Each table holds what it has the id of.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
+from opbuild import _cache
+from opbuild._ops.results import HANDED, hand_out
 from opbuild._build.caches import Caches, caches_of
 from opbuild._errors import BuildError
 from opbuild._host import bindings, lifetime, structure
@@ -13,15 +20,23 @@ from opbuild._host.retention import Retained
 from opbuild._ops.values import wrong
 from opbuild._queries import scope
 
+IS_KNOWN = "(id({0}) in known or place.knows({0}))"
+"""`Site.knows` as source text, with no call where the site itself knows the value."""
+
 _MAX_USERS_SITES = 64
+# Few, so that the values' memory is reused while it is still in the processor's cache.
+_MAX_KNOWN = 256
+_Returned = TypeVar("_Returned")
+_InsertionPoint = ir.InsertionPoint
 
 
 class Site:
-    __slots__ = ("block", "caches", "depth", "ip", "keep", "known", "numbers", "parent", "transaction")
+    __slots__ = ("block", "caches", "context", "depth", "ip", "keep", "known", "made", "numbers", "parent", "registered", "transaction")
 
     def __init__(self, ip: ir.InsertionPoint, caches: Caches, keep: object, parent: Site | None = None) -> None:
         """`keep` keeps the module alive. Whatever is in scope at `parent` is in scope here."""
         self.ip, self.block, self.caches, self.keep, self.parent = ip, ip.block, caches, keep, parent
+        self.context, self.made, self.registered = caches.context, caches.made, caches.registered
         self.known: dict[int, ir.Value] = {}
         """A cache of the values that are in scope, by their ids."""
         self.depth = 0
@@ -31,15 +46,33 @@ class Site:
         # Whether to number each new op: see `bindings.CAN_ORDER`. In the middle of a block, that would renumber it all.
         self.numbers = bindings.CAN_ORDER and ip.ref_operation is None
 
+    def knows(self, thing: object) -> bool:
+        """Whether the thing is a value that is already known to be in scope."""
+        return id(thing) in self.known or (self.parent is not None and self.parent.knows(thing))
+
+    def hand_out(self, value: Any) -> Any:
+        """A new value of this block, as users get it."""
+        value = HANDED.get(type(value), hand_out)(value)
+        if len(self.known) > _MAX_KNOWN:
+            self.known.clear()
+        self.known[id(value)] = value
+        return value
+
+    def run(self, body: Callable[..., _Returned], arguments: Sequence[object]) -> _Returned:
+        """Call a function with this as the active site."""
+        # No context manager of opbuild's own would do: an interrupt could come between it and the `with`.
+        try:
+            entered[id(self.ip)] = self
+            with self.ip:
+                return body(*arguments)
+        finally:
+            entered.pop(id(self.ip), None)
+
     def admit(self, value: ir.Value) -> None:
         """Raise unless an op built here may use a value."""
-        identity = id(value)
-        site: Site | None = self
-        while site is not None and identity not in site.known:
-            site = site.parent
-        if site is None:
+        if not self.knows(value):
             self.check_scope(value)
-        self.known[identity] = value
+            self.known[id(value)] = value
 
     def check_scope(self, value: ir.Value) -> None:
         following = self.ip.ref_operation
@@ -65,14 +98,19 @@ def entering(site: Site) -> Iterator[None]:
 def site_at(ip: object, subject: str) -> Site:
     """The site of the given insertion point, or else of the active one."""
     if ip is None:
-        ip = bindings.active_insertion_point()
+        try:  # noqa: SIM105  # `suppress` is slow
+            ip = _InsertionPoint.current
+        except ValueError:
+            pass
+    return entered.get(id(ip)) or users_own.get(id(ip)) or _new_site(ip, subject)
+
+
+def _new_site(ip: object, subject: str) -> Site:
     if ip is None:
         lacking = "an insertion point" if bindings.active_context() else "a Context and an insertion point"
         raise BuildError(f"{subject}: needs {lacking}: build inside `with opbuild.module():`, or pass ip=")
     if not isinstance(ip, ir.InsertionPoint):
         raise BuildError(f"{subject}: ip {wrong('an ir.InsertionPoint', ip)}")
-    if (site := entered.get(id(ip)) or users_own.get(id(ip))) is not None:
-        return site
     anchor = (ip.ref_operation or ip.block.owner).operation
     if lifetime.is_erased(anchor):
         raise BuildError(f"{subject}: the insertion point is at an op that was erased")

@@ -7,12 +7,14 @@ or removed stays on the op as a discardable attribute, and means nothing.
 from __future__ import annotations
 
 import enum
+from collections.abc import Sequence
 
 from opbuild._cache import Table
 from opbuild._errors import BuildError, describe
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
-from opbuild._ops.draft import DISCARDABLE, Draft
+from opbuild._ops import versions
+from opbuild._ops.arguments import Attributes
 from opbuild._ops.fields import AttributeField
 from opbuild._ops.spec import Spec, version_error
 from opbuild._queries import properties
@@ -25,39 +27,35 @@ _inherent: Table[AttributeField, bool] = Table()
 _when_empty: Table[Spec, tuple[list[str], int | None]] = Table()
 
 
-def check(draft: Draft, registered: bool, certain: set[str]) -> list[str]:
-    """Returns the keys of the native properties, which are stored by other means.
-
-    `certain` gains the keys that needn't be checked again, whatever their values.
-    """
-    attributes, natives, unseen = draft.attributes, [], {}
-    for field in draft.spec.attributes:
+def check(spec: Spec, attributes: Attributes, slots: Sequence[object], registered: bool, certain: set[str]) -> None:
+    """`certain` gains the keys that needn't be checked again, whatever their values."""
+    unseen, natives = {}, []
+    for field in spec.attributes:
         if field.key in attributes:
             if field.native:
                 natives.append(field.key)
-            elif (sort := (field, _sort(draft, field))) not in _stored:
+            elif (sort := (field, _sort(field, slots[field.slot], attributes[field.key]))) not in _stored:
                 unseen[field.key] = sort
             elif sort[1] is True:
                 certain.add(field.key)
-    if registered and (unseen or DISCARDABLE in draft.snapshots):
-        _try(draft, {key: attribute for key, attribute in attributes.items() if key not in natives})
+    if registered and (unseen or slots[spec.discardable_slot]):
+        _try(spec, {key: attribute for key, attribute in attributes.items() if key not in natives}, slots)
         for sort in unseen.values():
             if sort[1] is not None:
                 _stored.keep(sort, True)
-    return natives
 
 
-def check_layout(draft: Draft) -> None:
+def fit_to_version(spec: Spec, attributes: Attributes) -> None:
     """For a version that the builders weren't generated for. An empty op shows some of its layout on any host."""
-    spec = draft.spec
-    if missing := [key for key in spec.layout.required if key not in draft.attributes]:
+    versions.respell(spec.name, spec.layout, attributes)
+    if missing := [key for key in spec.layout.required if key not in attributes]:
         raise version_error(f"{spec.name} needs the attribute {', '.join(missing)}")
     names, segments = _when_empty.get(spec) or _when_empty.keep(spec, _try_empty(spec.name))
     expected = len(spec.layout.operands) if spec.layout.has_segments else None
     if names and segments != expected:
         raise version_error(f"{spec.name} has other operands than these builders")
     for field in spec.attributes:
-        if field.native and field.key in draft.attributes and field.key not in names:
+        if field.native and field.key in attributes and field.key not in names:
             raise version_error(f"{field.subject} is absent or different")
 
 
@@ -71,26 +69,25 @@ def _try_empty(name: str) -> tuple[list[str], int | None]:
         probe.erase()
 
 
-def _sort(draft: Draft, field: AttributeField) -> object:
+def _sort(field: AttributeField, argument: object, attribute: ir.Attribute) -> object:
     """What decides whether MLIR keeps an attribute, or None if only trying can tell."""
     if field.integral or field.form[0] in _ONE_CLASS:
         return True
-    if isinstance(snapshot := draft.snapshots.get(field.name), enum.Enum):
-        return snapshot
+    if isinstance(argument, enum.Enum):
+        return argument
     # The base class stands for all of the dialects' own attributes.
-    kind = type(draft.attributes[field.key])
+    kind = type(attribute)
     return None if kind is ir.Attribute or field.form[0] in ("any", "opaque") else kind
 
 
-def _try(draft: Draft, attributes: dict[str, ir.Attribute]) -> None:
-    spec = draft.spec
+def _try(spec: Spec, attributes: Attributes, slots: Sequence[object]) -> None:
     probe = bindings.create(spec.name, [], [], attributes, None, 0, ir.Location.unknown(), False, False)
     try:
         stored, fields = probe.attributes, {field.key: field for field in spec.attributes if field.key in attributes}
         for key, given in attributes.items():
             if key not in stored or stored[key] != given:
                 field = fields.get(key)
-                if field and spec.layout.is_foreign and not isinstance(draft.snapshots.get(field.name), ir.Attribute):
+                if field and spec.layout.is_foreign and not isinstance(slots[field.slot], ir.Attribute):
                     raise version_error(f"{field.subject} can't be {describe(given)}")
                 expected = f"{field.name} expects {field.codec.expected}" if field else f"{key} expects another kind"
                 raise BuildError(f"{spec.name}: {expected}, got {describe(given)}")

@@ -38,14 +38,19 @@ class Constraint:
         """Those of other types that have passed."""
 
     def check(self, given: ir.Type) -> None:
-        if type(given) in self.classes or (key := outline(given)) in self.outlines:
-            return
-        if holds(self.predicate, given) is False:
+        if type(given) not in self.classes and not self.allows(given):
             raise Mismatch(f"expects {self.summary}, got {shorten(given)}")
+
+    def allows(self, given: ir.Type) -> bool:
+        if (key := outline(given)) in self.outlines:
+            return True
+        if holds(self.predicate, given) is False:
+            return False
         if decided_by_class(self.predicate, given):
             self.classes.add(type(given))
         elif key is not None and decided_by_outline(self.predicate):
             self.outlines.keep(key, True)
+        return True
 
 
 _ANY = Constraint()
@@ -181,7 +186,7 @@ class AttributeField(Field):
 class MixedField(Field):
     """A shorthand: one list of integers and values, for a static list with DYNAMIC in it and those values."""
 
-    __slots__ = ("dynamic", "holds_sizes", "marker", "static")
+    __slots__ = ("differs_in_part", "dynamic", "holds_sizes", "marker", "static")
     noun = "integers and index values"
 
     def __init__(self, name: str, dynamic: OperandField, static: AttributeField, holds_sizes: bool) -> None:
@@ -189,6 +194,8 @@ class MixedField(Field):
         self.dynamic, self.static, self.holds_sizes = dynamic, static, holds_sizes
         self.marker = -(2**31) if static.form == ("dense_array", "i32") else DYNAMIC
         """What stands for a value in the static list: its type's least number."""
+        self.differs_in_part = False
+        """Whether one of its two fields differs on some version. `Spec` works it out."""
 
     def check(self, argument: object) -> object:
         members: Any = argument if type(argument) is list else as_sequence(argument, f"a list of {self.noun}")

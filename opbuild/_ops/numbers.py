@@ -24,6 +24,8 @@ _ELEMENT_OF = {
 # The ops whose tied operands are of this type when all of them are numbers.
 DEFAULT_TYPE = {"gpu.launch_func": "index", "scf.for": "index"}
 
+_CONNECTIVES = ("arith.andi", "arith.ori", "llvm.and", "llvm.or", "spirv.LogicalAnd", "spirv.LogicalOr")
+
 # By dialect, the op that makes its constants, where that isn't `arith.constant`.
 CONSTANT_OP = {
     **dict.fromkeys(("llvm", "nvvm", "rocdl"), "llvm.mlir.constant"),
@@ -37,3 +39,8 @@ def element_source(op: str, operand: str) -> str | None:
     """The name of the field whose element type a number given for this operand takes, if the op has that field."""
     fields = _ELEMENT_OF.get(op) or _ELEMENT_OF.get(f"{op.partition('.')[0]}.*")
     return fields.get(operand) if fields else None
+
+
+def is_condition(op: str, operand: str) -> bool:
+    """Whether a constant truth value is pointless here, so that a Python bool is taken for a mistaken `==`."""
+    return operand in ("cond", "condition", "mask", "predicate") or op in _CONNECTIVES

@@ -58,9 +58,9 @@ def _subclass(base: type) -> Any:
     return type(base.__name__, (base,), {**methods, "__slots__": (), "__doc__": base.__doc__})
 
 
-Result, Argument = _subclass(ir.OpResult), _subclass(ir.BlockArgument)
-_CLASSES: dict[type, Any] = {ir.OpResult: Result, ir.BlockArgument: Argument}
-PLAIN_VALUES = frozenset((ir.Value, *_CLASSES, *_CLASSES.values()))
+HANDED: dict[type, Any] = {base: _subclass(base) for base in (ir.OpResult, ir.BlockArgument)}
+"""By the bindings' class, the one that is handed out in its place."""
+PLAIN_VALUES = frozenset((ir.Value, *HANDED, *HANDED.values()))
 
 
 def hand_out(value: _Value) -> _Value:
@@ -68,5 +68,5 @@ def hand_out(value: _Value) -> _Value:
     kind: type = type(value)
     if kind is ir.Value:
         kind = ir.BlockArgument if isinstance(value.owner, ir.Block) else ir.OpResult
-    handed: _Value = _CLASSES[kind](value) if kind in _CLASSES else value
+    handed: _Value = HANDED[kind](value) if kind in HANDED else value
     return handed

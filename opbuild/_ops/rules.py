@@ -3,8 +3,12 @@
 Each decorator takes op names, which may hold shell-style wildcards, or a trait, as in "trait:symbol". All matching
 checks run, in the order declared; of the other kinds, the last declared wins.
 
-A rule that takes a `Draft` runs once per distinct signature and its outcome is remembered, so it may depend only on
-types and attributes. Whatever depends on the values themselves, or on the surrounding IR, is an `inspects` rule.
+A rule that takes a `Draft` reads types and attributes, before the op exists. Whatever depends on the op's regions, or
+on the surrounding IR, is an `inspects` rule. Both run for every op that is built.
+
+In place of a Draft, a check or a rule for results may take `op`, the op's name, and then fields by their names. That is
+quicker. An operand or a result comes as its type, or its list of types, an attribute of integers as an int or as lists,
+and what is absent as None.
 """
 
 from __future__ import annotations
@@ -15,14 +19,16 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeVar
+from keyword import iskeyword
+from typing import Any, TypeVar, cast
 
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.spec import Spec
 
-_Check = TypeVar("_Check", bound=Callable[[Draft], None])
-_Results = TypeVar("_Results", bound=Callable[[Draft], Sequence[ir.Type]])
+_Check = TypeVar("_Check", bound=Callable[..., None])
+_Results = TypeVar("_Results", bound=Callable[..., Sequence[ir.Type]])
+_Default = TypeVar("_Default", bound=Callable[..., object])
 _Arguments = TypeVar("_Arguments", bound=Callable[[Draft, str], Sequence[ir.Type]])
 _Count = TypeVar("_Count", bound=Callable[[Draft], int])
 _Terminator = TypeVar("_Terminator", bound=Callable[[int], str | None])
@@ -36,10 +42,14 @@ _WILDCARDS = frozenset("*?[")
 @dataclass
 class Rules:
     completes: list[Callable[[Draft], None]] = field(default_factory=list)
-    checks: list[Callable[[Draft], None]] = field(default_factory=list)
+    checks: list[Callable[..., None]] = field(default_factory=list)
     inspects: list[Callable[[ir.Operation], None]] = field(default_factory=list)
     inspects_regions: list[Callable[[ir.Operation], None]] = field(default_factory=list)
-    result_types: Callable[[Draft], Sequence[ir.Type]] | None = None
+    verifies: list[Callable[[ir.Operation], None]] = field(default_factory=list)
+    """The hooks of a user's dialect."""
+    result_types: Callable[..., Sequence[ir.Type]] | None = None
+    checked_result: Callable[..., list[ir.Type]] | None = None
+    defaults: dict[str, Callable[..., object]] = field(default_factory=dict)
     results_from_body: Callable[[list[ir.Type]], Sequence[ir.Type]] | None = None
     block_arguments: Callable[[Draft, str], Sequence[ir.Type]] | None = None
     required_arguments: Callable[[Draft], int] | None = None
@@ -49,33 +59,55 @@ class Rules:
     fold: Callable[[ir.Operation], Sequence[ir.Value] | None] | None = None
 
 
-_NONE = Rules()
 declared: list[tuple[str, str, object]] = []
+_makers: list[Callable[[Spec], Callable[[Draft], None] | None]] = []
+_collected: dict[Spec, Rules] = {}
 
 
 def of(spec: Spec) -> Rules:
-    return _NONE if "untyped" in spec.traits else _collect(spec)
+    """An untyped op has no fields for rules to read, so it is checked once it exists."""
+    if "untyped" in spec.traits:
+        return Rules()
+    if spec not in _collected:
+        rules = _collect(spec.name, spec.traits)
+        rules.checks += filter(None, (make(spec) for make in _makers))
+        _collected[spec] = rules
+    return _collected[spec]
 
 
-@cache
-def _collect(spec: Spec) -> Rules:
-    _load(spec.name.partition(".")[0])
-    rules, names = Rules(), {spec.name, *(f"trait:{trait}" for trait in spec.traits)}
+def inspections(op: Spec | str) -> list[Callable[[ir.Operation], None]]:
+    """All the rules that take an op that exists. One that has no spec goes by its name."""
+    rules = _collect(op, frozenset()) if isinstance(op, str) else of(op)
+    return [*rules.inspects_regions, *rules.inspects, *rules.verifies]
+
+
+def _collect(name: str, traits: frozenset[str]) -> Rules:
+    load(name.partition(".")[0])
+    rules = Rules()
     for pattern, kind, rule in declared:
-        # fnmatch compiles a regular expression for each pattern, and most patterns are plain names.
-        if pattern in names or (not _WILDCARDS.isdisjoint(pattern) and fnmatchcase(spec.name, pattern)):
-            if isinstance(collected := getattr(rules, kind), list):
+        if _matches(pattern, name, traits):
+            if kind.startswith("defaults "):
+                rules.defaults[kind.partition(" ")[2]] = cast("Callable[..., object]", rule)
+            elif isinstance(collected := getattr(rules, kind), list):
                 collected.append(rule)
             else:
                 setattr(rules, kind, rule)
     return rules
 
 
+def _matches(pattern: str, name: str, traits: frozenset[str]) -> bool:
+    if pattern.startswith("trait:"):
+        return pattern[6:] in traits
+    # fnmatch compiles a regular expression for each pattern, and most patterns are plain names.
+    return pattern == name or (not _WILDCARDS.isdisjoint(pattern) and fnmatchcase(name, pattern))
+
+
 @cache
-def _load(dialect: str) -> None:
+def load(dialect: str) -> None:
     """Rules and guards go by the op's name, so they serve whichever package its builder is from."""
     import_module(f"{_RULES}._guards")
-    if dialect.isidentifier() and dialect[0] != "_" and find_spec(name := f"{_RULES}.{dialect}"):
+    name = f"{_RULES}.{dialect}{'_' * iskeyword(dialect)}"
+    if dialect.isidentifier() and dialect[0] != "_" and find_spec(name):
         package = import_module(name)
         if hasattr(package, "__path__") and find_spec(f"{name}.guards"):
             import_module(f"{name}.guards")
@@ -84,7 +116,10 @@ def _load(dialect: str) -> None:
 def _declare(kind: str, patterns: Sequence[str]) -> Callable[[Any], Any]:
     def decorate(rule: object) -> object:
         declared.extend((pattern, kind, rule) for pattern in patterns)
-        _collect.cache_clear()
+        for spec in list(_collected):
+            if any(_matches(pattern, spec.name, spec.traits) for pattern in patterns):
+                del _collected[spec]
+                spec.steps = None
         return rule
 
     return decorate
@@ -100,9 +135,34 @@ def checks(*ops: str) -> Callable[[_Check], _Check]:
     return _declare("checks", ops)
 
 
+def only_for(kind: type[ir.Type]) -> Callable[[_Check], _Check]:
+    """Has a check run only for an op that has an operand or a stated result of this very class."""
+
+    def mark(check: _Check) -> _Check:
+        vars(check)["only_for"] = kind
+        return check
+
+    return mark
+
+
+def checks_made_by(make: Callable[[Spec], Callable[[Draft], None] | None]) -> None:
+    """Declares a check for ops of any dialect. `make` gives an op's, or None where it needs none."""
+    _makers.append(make)
+
+
 def result_types(*ops: str) -> Callable[[_Results], _Results]:
     """Gives the types of all results, when none is stated. It runs after the checks."""
     return _declare("result_types", ops)
+
+
+def checked_result(*ops: str) -> Callable[[_Results], _Results]:
+    """Checks an op and gives the type of its one result. It runs after the checks, whether or not that is stated."""
+    return _declare("checked_result", ops)
+
+
+def default(shorthand: str, *ops: str) -> Callable[[_Default], _Default]:
+    """Gives the argument of a shorthand, where neither it nor its parts were given, from the operands before it."""
+    return _declare(f"defaults {shorthand}", ops)
 
 
 def results_from_body(*ops: str) -> Callable[[_Yields], _Yields]:
@@ -146,6 +206,6 @@ def inspects(*ops: str) -> Callable[[_Inspect], _Inspect]:
 def inspects_regions(*ops: str) -> Callable[[_Inspect], _Inspect]:
     """As `inspects`, for a rule that reads no more of the regions than their arguments' and terminators' types.
 
-    Where opbuild made those blocks and terminators, it may be skipped for a signature and yields that have passed.
+    It is skipped where opbuild made those blocks and terminators, and each yields just the op's result types.
     """
     return _declare("inspects_regions", ops)

@@ -48,6 +48,8 @@ class Spec:
         """`mixed` holds each shorthand's name, its operand's, its attribute's, and whether its numbers are sizes."""
         self.name, self.fields, self.traits = name, fields, frozenset(traits.split())
         self.same_types, self.differs_on = same_types, differs_on
+        self.steps: Any = None
+        """How the op is built. `_build` works that out on first use, and again when the op gains a rule."""
         self.results, self.operands = _only(ResultField, fields), _only(OperandField, fields)
         self.regions, self.successors = _only(RegionField, fields), _only(SuccessorField, fields)
         self.attributes = _only(AttributeField, fields)
@@ -122,25 +124,20 @@ class Spec:
         return rivals
 
     @cached_property
-    def setters(self) -> dict[str, tuple[Callable[[object], object], int, int, int]]:
-        """Each field's check, with its rivals' slots: three at most, of which its own comes first and pads them."""
-        slots = {name: [rival.slot for rival in self.rivals[field.slot]] * 3 for name, field in self.by_name.items()}
-        return {name: (self.by_name[name].check, each[0], each[1], each[2]) for name, each in slots.items()}
+    def setters(self) -> dict[str, tuple[Callable[[object], object], int, int]]:
+        """Each field's check and slot, and a bit for each slot that it fills: a shorthand fills its two fields'."""
+        parts = {each.name: 1 << each.dynamic.slot | 1 << each.static.slot for each in self.mixed}
+        return {name: (each.check, each.slot, parts.get(name, 1 << each.slot)) for name, each in self.by_name.items()}
 
     @cached_property
-    def required_slots(self) -> tuple[tuple[int, int], ...]:
-        """Each typestate's slot, with that of the shorthand that may fill it instead."""
-        return tuple((field.slot, self.rivals[field.slot][-1].slot) for field in self.fields if field.required)
+    def required_states(self) -> int:
+        return sum(1 << field.slot for field in self.fields if field.required)
 
     @cached_property
     def peers(self) -> dict[str, tuple[str, ...]]:
         """For each field, those that have the same type."""
         groups = self.same_types
         return {name: tuple(peer for group in groups if name in group for peer in group) for name in self.by_name}
-
-    @cached_property
-    def required_inputs(self) -> frozenset[str]:
-        return frozenset(field.name for field in (*self.operands, *self.attributes) if field.required)
 
     def hint(self, field: AttributeField, type_of: Callable[[str], ir.Type | None]) -> ir.Type | None:
         """The type that the op gives an attribute's numbers. `type_of` gives a field's, or that which it holds."""
@@ -155,6 +152,8 @@ class Spec:
     def layout(self) -> versions.Layout:
         """The op on the running MLIR. `check_version` asks for it before any field is used."""
         layout = versions.fit(self.name, self.traits, self.fields)
+        for each in self.mixed:
+            each.differs_in_part = bool(each.dynamic.differs_on or each.static.differs_on)
         self.discardable.declared = self._declared_keys(layout.has_segments)
         self.discardable.unlisted = [field.key for field in self.attributes if field.discardable]
         return layout

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from opbuild._api.view import View, discardable_attributes
-from opbuild._build import derived, planning, verification
+from opbuild._build import implied
 from opbuild._build.caches import caches_of
-from opbuild._build.plan import Plan
+from opbuild._build.steps import draft_of
 from opbuild._errors import BuildError, VersionError
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
@@ -35,16 +35,16 @@ class Arguments:
     """The attributes that the op's rules fill in with the same values, if a function is given none of them."""
     with_body: frozenset[str] = frozenset()
     """The optional attributes that come with an implied body."""
-    plan: Plan | None = None
+    draft: Draft | None = None
     refusal: str = ""
-    """Why there is no plan: some of opbuild's rules are stricter than MLIR's verifiers."""
+    """Why there is no draft: some of opbuild's rules are stricter than MLIR's verifiers."""
 
     def block_arguments(self, region: str) -> list[ir.Type] | None:
         """The types that a plain function would get as a body, if they can be told."""
-        if self.plan is not None and self.plan.draft is not None:
-            rule = self.plan.rules.block_arguments
+        if self.draft is not None:
+            rule = rules.of(self.draft.spec).block_arguments
             with suppress(BuildError):
-                return list(rule(self.plan.draft, region)) if rule else []
+                return list(rule(self.draft, region)) if rule else []
         return None
 
 
@@ -92,9 +92,8 @@ class Reader:
         for field, literal in found.attributes.items():
             slots[field.slot] = literal.value
         slots[spec.discardable_slot] = Pairs(discardable.items())
-        operands = list(view.operation.operands)
         try:
-            found.plan = stated = self._plan(spec, slots, operands)
+            found.draft = stated = draft_of(spec, slots, self._caches)
         except VersionError:
             raise
         except BuildError as error:
@@ -102,28 +101,24 @@ class Reader:
 
         def is_the_same(trial: list[object]) -> bool:
             with suppress(BuildError):
-                plan = self._plan(spec, trial, operands)
-                return (plan.result_types or [], plan.attributes) == (stated.result_types, stated.attributes)
+                draft = draft_of(spec, trial, self._caches)
+                return (draft.results or [], draft.attributes) == (stated.results, stated.attributes)
             return False
 
-        if stated.rules.implied_body is not None:
+        if rules.of(spec).implied_body is not None:
             exact = [*slots]
             for field in found.attributes:
                 exact[field.slot] = present[field]
-            implied = derived.slots(view.operation, spec, exact)
-            found.with_body = frozenset(field.name for field in found.attributes if field.slot in implied)
+            derived = implied.slots(view.operation, spec, exact)
+            found.with_body = frozenset(field.name for field in found.attributes if field.slot in derived)
         if _can_infer(spec) and is_the_same(trial := [*(INFER for _ in spec.results), *slots[len(spec.results) :]]):
             found.inferred, slots = True, trial
-        for field in found.attributes if stated.rules.completes else ():
+        for field in found.attributes if rules.of(spec).completes or rules.of(spec).defaults else ():
             shorthand = next((each for each in spec.mixed if each.static is field), None)
             left_out = (field.slot, shorthand.dynamic.slot) if shorthand else (field.slot,)
             if is_the_same(trial := [None if slot in left_out else each for slot, each in enumerate(slots)]):
                 found.supplied, slots = found.supplied | {(shorthand or field).name}, trial
         return found
-
-    def _plan(self, spec: Spec, slots: list[object], operands: list[ir.Value]) -> Plan:
-        spec.check_version()
-        return planning.make(Draft(spec, slots, self._caches.attributes), operands, self._caches)
 
     def _defaults_of(self, spec: Spec) -> dict[str, ir.Attribute | None]:
         """What MLIR gives an op that is made with no attributes."""
@@ -139,32 +134,11 @@ class Reader:
 
 
 def _can_infer(spec: Spec) -> bool:
-    if "infers" in spec.traits and verification.is_listed(spec):
-        return False  # Asking MLIR would take a fork, here and again in the program.
     return hasattr(spec.builder, "infer_result") or not any(field.required for field in spec.results)
 
 
 def has_implied_body(operation: ir.Operation, spec: Spec) -> bool:
-    """Whether a builder that is given no body makes the one that this op has."""
-    implied_body = rules.of(spec).implied_body
-    if implied_body is None or len(operation.regions) != 1 or spec.regions[0].required:
-        return False
-    types, attributes = [result.type for result in operation.results], bindings.attributes_of(operation)
-    with _probe(spec.name, types, list(operation.operands), attributes, 1) as probe:
-        try:
-            implied_body(probe)
-        except BuildError:
-            return False
-        # Printed in place, an op would take as long as its whole function.
-        clone = operation.clone(ip=False).operation
-        try:
-            return _text(probe) == _text(clone)
-        finally:
-            clone.erase()
-
-
-def _text(operation: ir.Operation) -> str:
-    return operation.get_asm(print_generic_op_form=True, use_local_scope=True, assume_verified=True)
+    return implied.has_implied_body(operation)
 
 
 @contextmanager

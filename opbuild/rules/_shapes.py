@@ -13,7 +13,7 @@ from opbuild._host.bindings import ir
 from opbuild._host.structure import producer_of
 from opbuild._ops.draft import Draft
 from opbuild._ops.fields import AttributeField, Constraint, MixedField, OperandField
-from opbuild._ops.rules import checks, result_types
+from opbuild._ops.rules import only_for
 from opbuild._ops.values import VALUES, MemRefKind, TensorKind, as_type, as_value
 from opbuild._shapes import sizes as _sizes
 from opbuild._shapes.sizes import DYNAMIC, LIMIT, Shape
@@ -22,7 +22,7 @@ Location: TypeAlias = ir.Location | None
 Point: TypeAlias = ir.InsertionPoint | None
 
 _Made = TypeVar("_Made", bound=ir.Type)
-_Rule: TypeAlias = Callable[[Draft], list[ir.Type]]
+_tensor, _unknown = ir.RankedTensorType.get, ir.Location.unknown
 _RANKED = (ir.RankedTensorType, ir.MemRefType)
 
 
@@ -30,23 +30,13 @@ def ranked(draft: Draft, name: str) -> ir.ShapedType:
     """A field's type, which must have a rank."""
     if not (group := draft.typed.get(name) or draft.types(name)):
         raise MissingFieldError(f"{draft.name}: missing {name}")
-    if not isinstance(type := group[0], _RANKED):
-        raise draft.refuse(name, f"expects a ranked type, got {shorten(type)}")
+    return as_ranked(draft.name, name, group[0])
+
+
+def as_ranked(op: str, name: str, type: ir.Type) -> ir.ShapedType:
+    if not isinstance(type, _RANKED):
+        raise BuildError(f"{op}: {name} expects a ranked type, got {shorten(type)}")
     return type
-
-
-def checks_or_infers(*ops: str) -> Callable[[_Rule], _Rule]:
-    """Declare a rule that checks an op and gives its result's type. It runs once, whether or not `result` is stated."""
-
-    def declare(rule: _Rule) -> _Rule:
-        def check_stated(draft: Draft) -> None:
-            if draft.has("result"):
-                rule(draft)
-
-        checks(*ops)(check_stated)
-        return result_types(*ops)(rule)
-
-    return declare
 
 
 def check_indices(draft: Draft, indexed: str) -> None:
@@ -72,6 +62,7 @@ def check_result(draft: Draft, source: str, shape: Shape, why: str, *, exact: bo
         check_element(draft, "result", ranked(draft, "result").element_type, source)
 
 
+@only_for(ir.VectorType)
 def check_scalable(draft: Draft) -> None:
     """For an op that pairs its vectors' elements. MLIR compares their sizes, but not which of those are scalable."""
     first = None
@@ -122,14 +113,13 @@ def made(op: str, make: Callable[[], _Made]) -> _Made:
 
 def tensor_type(op: str, shape: Shape, element: ir.Type, encoding: ir.Attribute | None = None) -> ir.Type:
     """Each size must be DYNAMIC or not negative."""
-    context = element.context
     # Few shapes need `types.tensor`, which takes twice as long, and is there to explain a refusal.
     if encoding is None and 0 < prod(filter(DYNAMIC.__ne__, shape) if DYNAMIC in shape else shape) < LIMIT:
         try:
-            return ir.RankedTensorType.get(shape, element, loc=ir.Location.unknown(context))
+            return _tensor(shape, element, None, _unknown(element.context))
         except ir.MLIRError:
             pass
-    with context:
+    with element.context:
         return made(op, lambda: types.tensor(shape, element, encoding))
 
 

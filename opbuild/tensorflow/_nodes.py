@@ -200,7 +200,7 @@ def _place(
     scope = scope_at(given, ip, spec.name)
     controls = cast("Sequence[ir.Value]", slots[spec.control_inputs.slot] or ())
     slots[spec.control_inputs.slot] = tuple(dict.fromkeys((*controls, *scope._control_inputs)))
-    # The name is added afterwards, so that nodes share a plan and one that is refused uses up no name.
+    # The name is added afterwards, so that a node that is refused uses up none.
     name, slots[spec.node_name.slot] = slots[spec.node_name.slot], None
     node = make()
     wanted = name.value if isinstance(name, ir.StringAttr) else name or scope._op_name or spec.name.partition(".")[2]

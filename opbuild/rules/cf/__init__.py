@@ -16,7 +16,7 @@ def _case_count(values: ir.Attribute | None) -> int:
 
 @completes("cf.switch")
 def _cases_pass_nothing_by_default(draft: Draft) -> None:
-    if draft.snapshots.get("case_operands") == ():
+    if _GROUP_SIZES in draft.attributes and not len(ir.DenseI32ArrayAttr(draft.attributes[_GROUP_SIZES])):
         draft.attributes[_GROUP_SIZES] = ir.DenseI32ArrayAttr.get([0] * _case_count(draft.attribute("case_values")))
 
 

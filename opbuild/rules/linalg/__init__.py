@@ -118,7 +118,7 @@ def _elements_of(operation: ir.Operation) -> list[ir.Type]:
     return [element_of(operand.type) for operand in operation.operands]
 
 
-@rules.inspects_regions("linalg.*")
+@rules.inspects("linalg.*")
 def _inspect_body(operation: ir.Operation) -> None:
     if len(operation.regions):
         name, elements = operation.name, _elements_of(operation)

@@ -7,15 +7,16 @@ from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
 from opbuild._ops.rules import (
     block_arguments,
+    checked_result,
     checks,
-    completes,
+    default,
     result_types,
     results_from_body,
 )
 from opbuild._shapes.sizes import DYNAMIC, check_count
 from opbuild.rules import _bodies, _layouts, _shapes, _views
 from opbuild.rules._layouts import Layout, viewed
-from opbuild.rules._shapes import checks_or_infers, ranked
+from opbuild.rules._shapes import ranked
 from opbuild.rules.memref.functions import alloc as alloc
 from opbuild.rules.memref.functions import alloca as alloca
 from opbuild.rules.memref.functions import dim as dim
@@ -33,7 +34,7 @@ _DYNAMIC_SIZES = {
 
 checks(*_READ_STRIDES)(_layouts.check_computable)
 checks("memref.reshape")(_views.check_reshape)
-completes("memref.subview")(_views.default_strides)
+default("mixed_strides", "memref.subview")(_views.default_strides)
 results_from_body("memref.alloca_scope")(_bodies.as_yielded)
 
 
@@ -59,9 +60,9 @@ def _current_element(draft: Draft, region: str) -> list[ir.Type]:
     return _element(draft)
 
 
-@checks_or_infers("memref.collapse_shape")
+@checked_result("memref.collapse_shape")
 def _collapsed(draft: Draft) -> list[ir.Type]:
-    shape, source, layout = _views.collapsed(draft), ir.MemRefType(draft.type("src")), None
+    shape, source, layout = draft.apply(_views.collapsed), ir.MemRefType(draft.type("src")), None
     if draft.has("result"):
         return draft.types("result")
     if not _layouts.is_identity(source):
@@ -69,9 +70,9 @@ def _collapsed(draft: Draft) -> list[ir.Type]:
     return [viewed(draft, "src", shape, layout)]
 
 
-@checks_or_infers("memref.expand_shape")
+@checked_result("memref.expand_shape")
 def _expanded(draft: Draft) -> list[ir.Type]:
-    shape, layout = _views.expanded(draft), None
+    shape, layout = draft.apply(_views.expanded), None
     if draft.has("result"):
         return draft.types("result")
     if not _layouts.is_identity(ir.MemRefType(draft.type("src"))):
@@ -79,9 +80,9 @@ def _expanded(draft: Draft) -> list[ir.Type]:
     return [viewed(draft, "src", shape, layout)]
 
 
-@checks_or_infers("memref.subview")
+@checked_result("memref.subview")
 def _sliced(draft: Draft) -> list[ir.Type]:
-    sizes = _views.sliced(draft, "source", "result")
+    sizes = draft.apply(_views.sliced)
     offsets, strides = draft.value("static_offsets"), draft.value("static_strides")
     inferred = viewed(draft, "source", sizes, _layouts.sliced(draft, _layouts.of(draft, "source"), offsets, strides))
     if draft.has("result"):

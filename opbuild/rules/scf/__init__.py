@@ -25,7 +25,8 @@ def _carried_types(draft: Draft) -> list[ir.Type]:
 
 @rules.checks(*_CARRIED)
 def _check_stated_results(draft: Draft) -> None:
-    _bodies.check_stated_results(draft, "results", _carried_types(draft), _CARRIED[draft.name])
+    if draft.has("results"):
+        _bodies.check_stated_results(draft, "results", _carried_types(draft), _CARRIED[draft.name])
 
 
 rules.results_from_body("scf.if", "scf.execute_region", "scf.index_switch")(_bodies.as_yielded)
@@ -35,11 +36,10 @@ rules.results_from_body("scf.if", "scf.execute_region", "scf.index_switch")(_bod
 
 
 @rules.checks("scf.for")
-def _check_bound_types(draft: Draft) -> None:
-    lower = draft.type("lower_bound")
-    for name in ("upper_bound", "step"):
-        if draft.type(name) != lower:
-            raise draft.refuse(name, f"expects {lower}, the type of lower_bound, got {draft.type(name)}")
+def _check_bound_types(op: str, lower_bound: ir.Type, upper_bound: ir.Type, step: ir.Type) -> None:
+    if not lower_bound == upper_bound == step:
+        name, given = ("step", step) if lower_bound == upper_bound else ("upper_bound", upper_bound)
+        raise BuildError(f"{op}: {name} expects {lower_bound}, the type of lower_bound, got {given}")
 
 
 @rules.block_arguments("scf.for")
@@ -107,7 +107,7 @@ def _while_arguments(draft: Draft, region: str) -> list[ir.Type]:
     return draft.types("inits" if region == "before" else "results")
 
 
-@rules.inspects_regions("scf.while")
+@rules.inspects("scf.while")
 def _inspect_while(operation: ir.Operation) -> None:
     inits, results = operand_types(operation), result_types(operation)
     yielded = operand_types(check_region(operation, 0, "before", inits, "scf.condition", None))

@@ -3,44 +3,53 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from opbuild._errors import BuildError, shorten
 from opbuild._host import bindings
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
-from opbuild._ops.rules import block_arguments, checks, completes, inspects, result_types
-from opbuild._shapes import tensors
-from opbuild._shapes.sizes import DYNAMIC, Shape, check_count, check_dimensions, product, show
+from opbuild._ops.rules import block_arguments, checked_result, checks, default, inspects, result_types
+from opbuild._shapes import tensors, views
+from opbuild._shapes.sizes import DYNAMIC, Shape, check_count, check_dimensions, check_dynamic_sizes, product, show
 from opbuild._static import named_sizes
 from opbuild.rules import _shapes, _views
-from opbuild.rules._shapes import checks_or_infers, ranked, tensor_type
+from opbuild.rules._shapes import as_ranked, ranked, tensor_type
 from opbuild.rules.tensor.functions import dim as dim
 from opbuild.rules.tensor.functions import empty as empty
 from opbuild.rules.tensor.functions import generate as generate
 from opbuild.rules.tensor.functions import pad as pad
 from opbuild.rules.tensor.functions import splat as splat
 
+_Groups: TypeAlias = list[list[int]]
+_Stated: TypeAlias = ir.Type | None
 _DYNAMIC_SIZES = {
-    "tensor.empty": ("dynamic_sizes", "result"),
     "tensor.generate": ("dynamic_extents", "result"),
     "tensor.splat": ("dynamic_sizes", "aggregate"),
 }
 
 checks("tensor.reshape")(_views.check_reshape)
-completes("tensor.*_slice")(_views.default_strides)
+default("mixed_strides", "tensor.*_slice")(_views.default_strides)
 
 
-def _like(draft: Draft, source: str, shape: Shape, *, encoded: bool = False) -> list[ir.Type]:
-    """The stated result, or else a tensor with a field's elements and, if `encoded`, any encoding that still suits."""
-    if draft.has("result"):
-        return draft.types("result")
-    type = ranked(draft, source)
-    if encoded and isinstance(type, ir.RankedTensorType) and (encoding := type.encoding) is not None:
+def _like(op: str, source: ir.RankedTensorType, shape: Shape) -> ir.Type:
+    """A tensor with another's elements, and any encoding of its that still suits."""
+    if (encoding := source.encoding) is not None:
         # A sparse encoding, for one, is of a single rank.
         with suppress(BuildError):
-            return [tensor_type(draft.name, shape, type.element_type, encoding)]
-    return [tensor_type(draft.name, shape, type.element_type)]
+            return tensor_type(op, shape, source.element_type, encoding)
+    return tensor_type(op, shape, source.element_type)
+
+
+def _of_elements(draft: Draft, source: str, shape: Shape) -> list[ir.Type]:
+    """The stated result, or else a tensor with a field's elements."""
+    return draft.types("result") or [tensor_type(draft.name, shape, ranked(draft, source).element_type)]
+
+
+@checks("tensor.empty")
+def _check_empty(op: str, dynamic_sizes: list[ir.Type], result: ir.ShapedType | None) -> None:
+    if result is not None:
+        check_dynamic_sizes(op, "dynamic_sizes", len(dynamic_sizes), as_ranked(op, "result", result))
 
 
 @checks(*_DYNAMIC_SIZES)
@@ -64,31 +73,46 @@ def _check_insert(draft: Draft) -> None:
     _shapes.check_element(draft, "scalar", draft.type("scalar"), "dest")
 
 
-@checks_or_infers("tensor.collapse_shape")
-def _collapsed(draft: Draft) -> list[ir.Type]:
-    return _like(draft, "src", _views.collapsed(draft), encoded=True)
+@checked_result("tensor.collapse_shape")
+def _collapsed(op: str, src: ir.RankedTensorType, reassociation: _Groups, result: _Stated) -> list[ir.Type]:
+    shape = _views.collapsed(op, src, reassociation, result)
+    return [result or _like(op, src, shape)]
 
 
-@checks_or_infers("tensor.expand_shape")
-def _expanded(draft: Draft) -> list[ir.Type]:
-    return _like(draft, "src", _views.expanded(draft), encoded=True)
+@checked_result("tensor.expand_shape")
+def _expanded(
+    op: str, src: ir.RankedTensorType, reassociation: _Groups, static_output_shape: Shape, result: _Stated
+) -> list[ir.Type]:
+    shape = _views.expanded(op, src, reassociation, static_output_shape, result)
+    return [result or _like(op, src, shape)]
 
 
-@checks_or_infers("tensor.extract_slice")
-def _sliced(draft: Draft) -> list[ir.Type]:
-    return _like(draft, "source", _views.sliced(draft, "source", "result"), encoded=True)
+@checked_result("tensor.extract_slice")
+def _sliced(
+    op: str,
+    source: ir.RankedTensorType,
+    static_offsets: Shape,
+    static_sizes: Shape,
+    static_strides: Shape,
+    result: _Stated,
+) -> list[ir.Type]:
+    _views.sliced(op, source, static_offsets, static_sizes, static_strides, result)
+    return [result or _like(op, source, static_sizes)]
 
 
 @checks("tensor.insert_slice", "tensor.parallel_insert_slice")
-def _check_insert_slice(draft: Draft) -> None:
-    _views.sliced(draft, "dest", "source")
+def _check_insert_slice(
+    op: str, source: ir.Type, dest: ir.ShapedType, static_offsets: Shape, static_sizes: Shape, static_strides: Shape
+) -> None:
+    views.check_slice(op, as_ranked(op, "dest", dest), static_offsets, static_sizes, static_strides)
+    _views.check_part(op, "source", source, "dest", dest, static_sizes)
 
 
-@checks_or_infers("tensor.pad")
+@checked_result("tensor.pad")
 def _padded(draft: Draft) -> list[ir.Type]:
     shape = tensors.padded(draft.name, ranked(draft, "source"), draft.value("static_low"), draft.value("static_high"))
     _shapes.check_result(draft, "source", shape, "padding gives")
-    return _like(draft, "source", shape)
+    return _of_elements(draft, "source", shape)
 
 
 @block_arguments("tensor.pad", "tensor.generate")
@@ -96,14 +120,14 @@ def _indices(draft: Draft, region: str) -> list[ir.Type]:
     return [ir.IndexType.get()] * ranked(draft, "result").rank
 
 
-@checks_or_infers("tensor.concat")
+@checked_result("tensor.concat")
 def _joined(draft: Draft) -> list[ir.Type]:
     inputs, axis = [ir.ShapedType(type) for type in draft.types("inputs")], draft.value("dim")
     shape = tensors.joined(draft.name, inputs, axis)
     if draft.has("result"):
         _shapes.check_result(draft, "inputs", shape, "the inputs give")
         tensors.check_joined(draft.name, inputs, axis, ranked(draft, "result"))
-    return _like(draft, "inputs", shape)
+    return _of_elements(draft, "inputs", shape)
 
 
 @checks("tensor.from_elements")
@@ -153,9 +177,10 @@ def _check_gathered(draft: Draft, whole: str, name: str) -> Shape:
     return shape
 
 
-@checks_or_infers("tensor.gather")
+@checked_result("tensor.gather")
 def _gathered(draft: Draft) -> list[ir.Type]:
-    return _like(draft, "source", _check_gathered(draft, "source", "gather_dims"), encoded=True)
+    shape = _check_gathered(draft, "source", "gather_dims")
+    return draft.types("result") or [_like(draft.name, ir.RankedTensorType(draft.type("source")), shape)]
 
 
 @checks("tensor.scatter")
