@@ -6,7 +6,7 @@ import importlib
 import os
 
 from opbuild._errors import BuildError, VerificationError
-from opbuild._files import misprints, readback, wide_floats, writing
+from opbuild._files import readback, wide_floats, writing
 from opbuild._host import bytecode as _bytecode
 from opbuild._host import rehearsal
 from opbuild._host.bindings import ir, replace_casters
@@ -15,7 +15,7 @@ from opbuild._ops import references
 from opbuild._ops.values import Handle, wrong
 
 # Ops that are meant for another program's MLIR, each with the module whose `respell` suits the text to that.
-_READERS = {"tfg.graph": "opbuild.tensorflow._text"}
+_READERS = {b'"tfg.graph"(': "opbuild.tensorflow._text"}
 
 
 def emit(
@@ -48,14 +48,15 @@ def serialize(module: object, *, generic: bool = False, locations: bool = False)
     operation = _operation_of(module)
 
     def render() -> bytes:
-        ops = _verify(operation)
-        text = None if generic or not ops else readback.custom_text(operation, ops, locations)
+        _verify(operation)
+        text = None if generic else readback.custom_text(operation, locations)
         if text is None:
             text = operation.get_asm(
                 binary=True, print_generic_op_form=True, enable_debug_info=locations, assume_verified=True
             )
-        for name in _READERS.keys() & ops.keys():
-            text = importlib.import_module(_READERS[name]).respell(text, operation.context)
+        for name, reader in _READERS.items():
+            if name in text:
+                text = importlib.import_module(reader).respell(text, operation.context)
         return wide_floats.spelt_exactly(text).rstrip(b"\n") + b"\n"
 
     if rehearsal.is_due():
@@ -70,12 +71,10 @@ def _operation_of(module: object) -> ir.Operation:
     return module.operation
 
 
-def _verify(operation: ir.Operation) -> dict[str, list[ir.Operation]]:
-    """It may hold ops that opbuild didn't build, or whose verifiers had to wait. Returns its ops, by name."""
-    ops = references.ops_by_name(operation, lambda name: references.is_checked(name) or misprints.is_tested(name))
-    references.check(ops)
+def _verify(operation: ir.Operation) -> None:
+    """It may hold ops that opbuild didn't build, or whose verifiers had to wait."""
+    references.check_within(operation)
     try:
         operation.verify()
     except REJECTIONS as error:
         raise VerificationError(explain(error, located=True)) from None
-    return ops

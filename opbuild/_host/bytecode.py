@@ -8,7 +8,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 
-from opbuild._host import bindings
+from opbuild._host import bindings, callbacks
 from opbuild._host.bindings import ir
 
 _RESOURCE_SECTION = 5
@@ -35,26 +35,23 @@ def write(operation: ir.Operation, sink: Callable[[memoryview], object]) -> None
 
     The bindings' `write_bytecode` would first copy each part, and a blob of weights is one part.
     """
-    errors: list[BaseException] = []
+    with callbacks.held_errors() as errors:
 
-    def take(part: bytes | ctypes.Array[ctypes.c_char]) -> None:
-        # An exception can't pass through MLIR's frames.
-        try:
-            if not errors:
-                sink(memoryview(part).cast("B"))
-        except BaseException as error:
-            errors.append(error)
+        def take(part: bytes | ctypes.Array[ctypes.c_char]) -> None:
+            try:
+                if not errors:
+                    sink(memoryview(part).cast("B"))
+            except BaseException as error:
+                errors.append(error)
 
-    def receive(part: _StringRef, _: object) -> None:
-        if part.length:
-            take((ctypes.c_char * part.length).from_address(part.data))
+        def receive(part: _StringRef, _: object) -> None:
+            if part.length:
+                take((ctypes.c_char * part.length).from_address(part.data))
 
-    if (writer := _writer()) is None:
-        operation.write_bytecode(cast("Any", SimpleNamespace(write=take)))
-    else:
-        writer(bindings.address(operation), _Callback(receive), None)
-    if errors:
-        raise errors[0]
+        if (writer := _writer()) is None:
+            operation.write_bytecode(cast("Any", SimpleNamespace(write=take)))
+        else:
+            writer(bindings.address(operation), _Callback(receive), None)
 
 
 class Blob(NamedTuple):

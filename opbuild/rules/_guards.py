@@ -1,21 +1,54 @@
-"""Rules that refuse what MLIR's own code would crash on, so that these dialects' ops need no rehearsal.
+"""What the guards share. A guard is a rule that refuses what MLIR's own code would crash on.
 
-A dialect's module is imported when the first of its ops is built, whichever package that op's builder is from.
+A dialect's are in its folder's guards.py, which is imported when one of its ops is first built or verified.
 """
 
 from __future__ import annotations
 
+import re
+
+from opbuild._codecs.text import STRING, unquote
 from opbuild._errors import VerificationError, shorten
+from opbuild._host import structure
 from opbuild._host.bindings import ir
 from opbuild._ops import references
 from opbuild._ops.draft import Draft
 from opbuild._ops.rules import checks, inspects
+from opbuild._queries import symbols
 from opbuild.rules import _implied  # noqa: F401  # its rules serve any generated package too
+
+_MODULES = ("builtin.module", "gpu.module")
+_SYMBOL = re.compile(rf"(?<!::)@({STRING}|[\w$.]+)")
 
 
 def rejection(op: Draft | ir.Operation, field: str, complaint: str) -> VerificationError:
     """The error to raise, as in `rejection(draft, "mask", "expects at least one index")`."""
     return VerificationError(f"{op.name}: {field} {complaint}")
+
+
+def module_of(operation: ir.Operation) -> ir.Operation | None:
+    """The nearest module, which may be the op itself."""
+    return next((each for each in structure.ancestors(operation) if each.name in _MODULES), None)
+
+
+def named_by(operation: ir.Operation, key: str) -> dict[str, ir.Operation | None]:
+    """The symbols that an attribute names, each with its op in the nearest module. Empty outside of any module."""
+    if key not in operation.attributes or (module := module_of(operation)) is None:
+        return {}
+    names = _SYMBOL.findall(str(operation.attributes[key]))
+    return {f"@{name}": symbols.lookup(module, [unquote(name)]) for name in names}
+
+
+def check_defined(operation: ir.Operation, key: str) -> None:
+    for name, found in named_by(operation, key).items():
+        if found is None:
+            raise rejection(operation, key, f"names {name}, which the module doesn't define")
+
+
+@references.guards_symbols(*_MODULES)
+def _libraries_exist(module: ir.Operation) -> None:
+    """The shape dialect verifies this attribute of any symbol table."""
+    check_defined(module, "shape.lib")
 
 
 @checks("*")

@@ -1,9 +1,11 @@
 """What `emit` writes reads back as the same IR: in the custom form where that will do, and else in the generic one."""
 
+import numpy as np
 import pytest
 
 import opbuild
 from opbuild import ir
+from opbuild._files.sameness import is_same
 from opbuild.dialects import arith, linalg
 from tests.support import built, generic, only_19, only_22, python
 
@@ -74,7 +76,10 @@ def test_a_named_op_with_a_body_of_its_own(tmp_path):
             " (%x: f32) { %y = arith.negf %x : f32\n linalg.yield %x : f32 }",
             marks=only_19,
         ),
-        # An op that is in the list, and so is parsed to see.
+        ("%i: index", 'scf.for %j = %i to %i step %i {\n scf.yield {my.note = 1} }'),
+        ("%i: index", 'scf.for %j = %i to %i step %i {\n scf.yield {note = false} }'),
+        ("%c: i1", 'scf.if %c {\n scf.yield {note = []} }'),
+        ("", 'affine.for %i = 0 to 4 {\n affine.yield {note = 0 : i32} }'),
         pytest.param("", '%r = "shape.from_extents"() : () -> !shape.shape', marks=only_22),
     ],
 )
@@ -89,7 +94,7 @@ def test_an_empty_symbol_name_is_generic(tmp_path):
     assert generic(ir.Module.parse(emitted(module, tmp_path), module.context)) == generic(module)
 
 
-def test_an_ordinary_module_is_custom_and_is_not_parsed(tmp_path, parses):
+def test_an_ordinary_module_is_custom(tmp_path):
     module = parsed(
         "%a: tensor<?x?xf32>, %b: tensor<2x2xf32>, %m: memref<2x2xf32>, %i: index",
         """%0 = arith.addf %a, %a : tensor<?x?xf32>
@@ -98,20 +103,72 @@ def test_an_ordinary_module_is_custom_and_is_not_parsed(tmp_path, parses):
         %3 = "memref.load"(%m, %i, %i) <{nontemporal = false}> : (memref<2x2xf32>, index, index) -> f32""",
     )
     assert emitted(module, tmp_path) == str(module)
-    assert len(parses) == 1
 
 
-@only_22
-def test_a_listed_op_that_reads_back_stays_custom_and_adds_no_resource(tmp_path, parses):
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"llvm.func"() <{function_type = !llvm.func<void ()>, sym_name = "f"}> ({}) : () -> ()',
+        """func.func @f(%m: memref<4x4xf32>, %i: index, %j: index) {
+          %0 = "affine.load"(%m, %i, %j) <{map = affine_map<(i, j) -> (j, i + 1)>}>
+            : (memref<4x4xf32>, index, index) -> f32
+          "affine.store"(%0, %m, %i, %i) <{map = affine_map<(i, j) -> (i, j)>}>
+            : (f32, memref<4x4xf32>, index, index) -> ()
+          return
+        }""",
+    ],
+)
+def test_a_stated_default_or_a_renumbered_access_stays_custom(text, tmp_path):
+    module = ir.Module.parse(text, ir.Context())
+    assert generic(ir.Module.parse(str(module), module.context)) != generic(module)
+    assert emitted(module, tmp_path) == str(module)
+
+
+def test_an_access_to_another_address_is_not_the_same():
+    line = b'%%0 = "affine.load"(%%m, %b) <{map = affine_map<(d0, d1) -> (%b)>}> : (memref<4x4xf32>, index, index) -> f32'
+    assert is_same(line % (b"%i, %j", b"d1, d0"), line % (b"%j, %i", b"d0, d1"))
+    assert not is_same(line % (b"%i, %j", b"d1, d0"), line % (b"%i, %j", b"d0, d1"))
+
+
+def test_a_part_of_a_module_is_read_back_by_itself(tmp_path):
+    plain, noted = (parsed("%c: i1", f"scf.if %c {{ scf.yield {note} }}") for note in ("", "{my.note}"))
+    assert emitted(plain.body.operations[0], tmp_path).startswith("func.func @f")
+    assert "my.note" in emitted(noted.body.operations[0], tmp_path)
+
+
+def test_a_large_constant_is_written_and_is_not_parsed(tmp_path, parses):
+    module = built(lambda: arith.constant(np.arange(10_000, dtype=np.float32)))
+    assert emitted(module, tmp_path) == str(module)
+    assert [len(text) < 300 for text in parses] == [True]
+
+
+def test_an_op_that_needs_its_large_constant_stays_custom(tmp_path):
+    module = parsed("", f"%0 = spirv.Constant dense<{list(range(2000))}> : tensor<2000xi32> : !spirv.array<2000 x i32>")
+    assert emitted(module, tmp_path) == str(module)
+
+
+def test_a_verifier_warns_once(tmp_path):
+    text = """module attributes {transform.with_named_sequence} {
+      transform.named_sequence @f(%a: !transform.any_op {transform.consumed}) { transform.yield }
+    }"""
+    context, warnings = ir.Context(), []
+    context.attach_diagnostic_handler(lambda warning: warnings.append(str(warning)) or True)
+    module = ir.Module.parse(text, context)
+    warnings.clear()
+    module.operation.verify()
+    once = len(warnings)
+    emitted(module, tmp_path)
+    assert len(warnings) == 2 * once > 0
+
+
+def test_reading_back_adds_no_resource(tmp_path):
     text = """func.func @f(%i: index) {
-      %0 = shape.from_extents %i : index
       %1 = arith.constant dense_resource<weights> : tensor<1xi32>
       return
     }
     {-# dialect_resources: { builtin: { weights: "0x0400000001000000" } } #-}"""
     module = ir.Module.parse(text, ir.Context())
     assert emitted(module, tmp_path).rstrip() == str(module).rstrip()
-    assert len(parses) == 2
     assert "dense_resource<weights_1>" in str(ir.Module.parse(text, module.context))
 
 
@@ -121,20 +178,21 @@ def test_a_name_that_is_not_unicode_is_emitted(tmp_path):
     assert '"a.\\FF"()' in emitted(ir.Module.parse('"a.\\FF"() : () -> ()', context), tmp_path)
 
 
-def test_an_interrupt_comes_out_of_emit():
+@pytest.mark.parametrize("form", ["text", "bytecode"])
+def test_an_interrupt_comes_out_of_emit(form):
     program = """
-import os, signal, opbuild
+import os, signal, sys, opbuild
 text = "%0 = arith.constant 1 : i8" + "\\narith.addi %0, %0 : i8" * 3000
 module = opbuild.ir.Module.parse(text, opbuild.ir.Context())
 opbuild.emit(module, os.devnull)
 signal.signal(signal.SIGALRM, signal.default_int_handler)
-for step in range(1, 21):
+for step in range(1, 41, 2):
     try:
         signal.setitimer(signal.ITIMER_REAL, step / 10_000)
         while True:
-            opbuild.emit(module, os.devnull)
+            opbuild.emit(module, os.devnull, bytecode=sys.argv[1] == "bytecode")
     except KeyboardInterrupt:
         print(end=".")
 """
-    run = python("-c", program)
-    assert run.stdout == "." * 20, run.stderr
+    run = python("-c", program, form)
+    assert (run.stdout, run.stderr) == ("." * 20, "")

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import opbuild
 from opbuild import BuildError, VerificationError, _errors, ir
-from opbuild._files import emitting, readback
+from opbuild._files import emitting, sameness
 from opbuild._host import bindings, rehearsal
 from opbuild._ops.fields import ResultField
 from opbuild.dialects import builtin
@@ -21,8 +21,6 @@ from tests.sweep.recipes import Block, Body, Drawer, Value
 
 # How far a recipe got.
 REFUSED, MALFORMED, REJECTED, BUILT = range(4)
-# Their parsers number a map's dimensions in the order of their use, which changes no address.
-_RENUMBERED = {f"affine.{name}" for name in ("load", "store", "vector_load", "vector_store", "prefetch", "parallel")}
 STEP = "\0"
 _GENERATED_CHECK = re.compile(r"#\d+ must be|failed to satisfy constraint|requires attribute|failed to verify")
 
@@ -142,7 +140,7 @@ class Trial:
                 else:
                     self.attempt(module)
                 if self.outcome[0] == BUILT:
-                    check_reads_back(module, self.spec.name)
+                    check_reads_back(module)
             except BuildError as error:
                 if self.outcome is None:
                     raise
@@ -267,7 +265,7 @@ class Trial:
         return function if stand_in.types is None else opbuild.Region(stand_in.types, function)
 
 
-def check_reads_back(module, name):
+def check_reads_back(module):
     """What `emit` writes must parse to the same IR."""
     _announce("emitting")
     text = emitting.serialize(module)
@@ -276,8 +274,10 @@ def check_reads_back(module, name):
         again = ir.Module.parse(text)
     except (ir.MLIRError, UnicodeDecodeError) as error:
         raise Misprint(f"the emitted text doesn't parse: {' '.join(str(error).split()[5:])}") from None
-    spell = emitting.serialize if name in _RENUMBERED else lambda each: readback.comparable(each.operation)
-    for line, other in zip_longest(spell(module).splitlines(), spell(again).splitlines(), fillvalue=""):
+    built, read = _generic(module), _generic(again)
+    if sameness.is_same(built.encode(), read.encode()):
+        return
+    for line, other in zip_longest(built.splitlines(), read.splitlines(), fillvalue=""):
         if line != other:
             same = max(next(at for at in count() if line[at : at + 1] != other[at : at + 1]) - 40, 0)
             raise Misprint(f"the emitted text reads back as other IR: {line[same:][:200]} became {other[same:][:200]}")

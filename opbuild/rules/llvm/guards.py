@@ -5,8 +5,9 @@ from __future__ import annotations
 from opbuild._errors import shorten
 from opbuild._host.bindings import ir
 from opbuild._ops.draft import Draft
+from opbuild._ops.references import guards_symbols
 from opbuild._ops.rules import checks, inspects
-from opbuild.rules._guards import rejection
+from opbuild.rules._guards import check_defined, rejection
 
 # The fields that MLIR takes for vectors before it has checked them.
 _VECTORS = {
@@ -19,6 +20,7 @@ _BRANCHES = {
     "llvm.indirectbr": ("succ_operands", "indbr_operand_segments", 0),
     "llvm.switch": ("case_operands", "case_operand_segments", 1),
 }
+_NAMING = {"llvm.blockaddress": "block_addr", "llvm.mlir.ifunc": "resolver"}
 
 
 def _is_vector(type: ir.Type) -> bool:
@@ -87,3 +89,8 @@ def _each_successor_has_operands(operation: ir.Operation) -> None:
     given, wanted = len(ir.DenseI32ArrayAttr(operation.attributes[sizes])), len(operation.successors) - skipped
     if given != wanted:
         raise rejection(operation, field, f"expects {wanted} lists, one for each destination, got {given}")
+
+
+@guards_symbols(*_NAMING)
+def _function_exists(operation: ir.Operation) -> None:
+    check_defined(operation, _NAMING[operation.name])

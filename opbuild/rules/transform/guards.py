@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from opbuild._host.bindings import ir
-from opbuild._ops import references
 from opbuild._ops.draft import Draft
+from opbuild._ops.references import guards_symbols
 from opbuild._ops.rules import checks, completes, inspects
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.rules._guards import rejection
+from opbuild.rules._guards import named_by, rejection
 
 # Optional attributes that the op's printer can't do without, with the values that their absence means.
 _PRINTED: dict[str, dict[str, object]] = {
@@ -54,7 +54,15 @@ def _selection_is_small(draft: Draft) -> None:
         raise rejection(draft, "selected_region_attr", f"expects the index of a region, got {selected}")
 
 
-inspects("transform.include")(references.check_include)
+@inspects("transform.include")
+@guards_symbols("transform.include")
+def _target_takes_the_operands(include: ir.Operation) -> None:
+    """An include reads its target's attributes for each operand, before the verifier has compared their numbers."""
+    for name, target in named_by(include, "target").items():
+        if target is not None and target.name == "transform.named_sequence" and "function_type" in target.attributes:
+            signature, given = ir.TypeAttr(target.attributes["function_type"]).value, len(include.operands)
+            if isinstance(signature, ir.FunctionType) and (taken := len(signature.inputs)) < given:
+                raise rejection(include, "operands", f"has {given} values, but {name} takes {taken}")
 
 
 @inspects("transform.foreach")
