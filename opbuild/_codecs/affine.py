@@ -14,6 +14,7 @@ from opbuild._codecs.base import Codec, own, plain
 from opbuild._codecs.text import MAX_NESTING, parse, screen
 from opbuild._errors import Mismatch, describe, expects
 from opbuild._host.bindings import integer_set_attribute, ir
+from opbuild._static import hints
 
 MAX_LENGTH = 2**14  # of one expression's text, which doubles each time that an expression is used twice
 MAX_COUNT = 2**16  # of the dimensions, the symbols or the results of one map or set
@@ -192,7 +193,7 @@ def _parameters(function: Callable[..., object], may_be_variadic: bool, expected
         if not (code.co_kwonlyargcount or code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)):
             return code.co_argcount, []
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = hints.signature(function).parameters.values()
     except (TypeError, ValueError):
         raise expects(expected, function) from None
     kinds = {parameter.kind for parameter in parameters}

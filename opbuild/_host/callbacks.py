@@ -47,7 +47,7 @@ def held_errors() -> Iterator[list[BaseException]]:
 
 
 def visit(root: ir.Operation, action: Callable[[ir.Operation], object]) -> None:
-    """Call `action` on all that an op holds, and then on the op. It must not edit them. Faster than `structure.walk`."""
+    """Call `action` on all that an op holds, then on the op. Faster than `structure.walk`, but allows no edits."""
     advance, stop = ir.WalkResult.ADVANCE, ir.WalkResult.INTERRUPT
     with held_errors() as errors:
 

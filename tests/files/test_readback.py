@@ -76,10 +76,10 @@ def test_a_named_op_with_a_body_of_its_own(tmp_path):
             " (%x: f32) { %y = arith.negf %x : f32\n linalg.yield %x : f32 }",
             marks=only_19,
         ),
-        ("%i: index", 'scf.for %j = %i to %i step %i {\n scf.yield {my.note = 1} }'),
-        ("%i: index", 'scf.for %j = %i to %i step %i {\n scf.yield {note = false} }'),
-        ("%c: i1", 'scf.if %c {\n scf.yield {note = []} }'),
-        ("", 'affine.for %i = 0 to 4 {\n affine.yield {note = 0 : i32} }'),
+        ("%i: index", "scf.for %j = %i to %i step %i {\n scf.yield {my.note = 1} }"),
+        ("%i: index", "scf.for %j = %i to %i step %i {\n scf.yield {note = false} }"),
+        ("%c: i1", "scf.if %c {\n scf.yield {note = []} }"),
+        ("", "affine.for %i = 0 to 4 {\n affine.yield {note = 0 : i32} }"),
         pytest.param("", '%r = "shape.from_extents"() : () -> !shape.shape', marks=only_22),
     ],
 )
@@ -125,7 +125,9 @@ def test_a_stated_default_or_a_renumbered_access_stays_custom(text, tmp_path):
 
 
 def test_an_access_to_another_address_is_not_the_same():
-    line = b'%%0 = "affine.load"(%%m, %b) <{map = affine_map<(d0, d1) -> (%b)>}> : (memref<4x4xf32>, index, index) -> f32'
+    line = (
+        b'%%0 = "affine.load"(%%m, %b) <{map = affine_map<(d0, d1) -> (%b)>}> : (memref<4x4xf32>, index, index) -> f32'
+    )
     assert is_same(line % (b"%i, %j", b"d1, d0"), line % (b"%j, %i", b"d0, d1"))
     assert not is_same(line % (b"%i, %j", b"d1, d0"), line % (b"%i, %j", b"d0, d1"))
 
@@ -181,7 +183,8 @@ def test_a_name_that_is_not_unicode_is_emitted(tmp_path):
 @pytest.mark.parametrize("form", ["text", "bytecode"])
 def test_an_interrupt_comes_out_of_emit(form):
     program = """
-import os, signal, sys, opbuild
+import gc, os, signal, sys, opbuild
+gc.disable()  # Python drops an exception that strikes one of the collector's callbacks.
 text = "%0 = arith.constant 1 : i8" + "\\narith.addi %0, %0 : i8" * 3000
 module = opbuild.ir.Module.parse(text, opbuild.ir.Context())
 opbuild.emit(module, os.devnull)
