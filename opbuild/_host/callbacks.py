@@ -40,8 +40,9 @@ def held_errors() -> Iterator[list[BaseException]]:
     finally:
         is_holding = False
         for number, holder in holders.items():
+            handler = holder.args[0]
             if signal.getsignal(number) is holder:
-                signal.signal(number, holder.args[0])
+                signal.signal(number, handler)
     if errors:
         raise errors[0]
 
