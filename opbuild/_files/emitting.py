@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 
+from opbuild._build import verification
 from opbuild._errors import BuildError, VerificationError
 from opbuild._files import readback, wide_floats, writing
 from opbuild._host import bytecode as _bytecode
@@ -78,3 +79,4 @@ def _verify(operation: ir.Operation) -> None:
         operation.verify()
     except REJECTIONS as error:
         raise VerificationError(explain(error, located=True)) from None
+    verification.check_all(operation)

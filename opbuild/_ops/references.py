@@ -39,7 +39,7 @@ def guarded_within(root: ir.Operation) -> list[ir.Operation]:
     def note(operation: ir.Operation) -> None:
         if (name := operation.name) not in names:
             names.add(name)
-            rules._load(name.partition(".")[0])
+            rules.load(name.partition(".")[0])
         if name in _guards:
             found.append(operation)
 

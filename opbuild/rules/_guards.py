@@ -13,7 +13,8 @@ from opbuild._host import structure
 from opbuild._host.bindings import ir
 from opbuild._ops import references
 from opbuild._ops.draft import Draft
-from opbuild._ops.rules import checks, inspects
+from opbuild._ops.rules import checks_made_by, inspects, only_for
+from opbuild._ops.spec import Spec
 from opbuild._queries import symbols
 from opbuild.rules import _implied  # noqa: F401  # its rules serve any generated package too
 
@@ -51,12 +52,10 @@ def _libraries_exist(module: ir.Operation) -> None:
     check_defined(module, "shape.lib")
 
 
-@checks("*")
+@only_for(ir.RankedTensorType)
 def _peers_of_an_encoded_result_are_ranked(draft: Draft) -> None:
     """SameOperandsAndResultType reads each operand's encoding, without asking whether it can have one."""
     spec, typed = draft.spec, draft.typed
-    if not (spec.same_types and spec.sole_result):
-        return
     peers = spec.peers[spec.results[0].name]
     types = [each for name in (spec.results[0].name, *peers) for each in typed.get(name, ())]
     if len(types) > 1 and isinstance(result := types[0], ir.RankedTensorType) and result.encoding is not None:
@@ -66,4 +65,9 @@ def _peers_of_an_encoded_result_are_ranked(draft: Draft) -> None:
                     raise rejection(draft, name, f"expects a type like {shorten(result)}, got {shorten(each)}")
 
 
+def _has_tied_result(spec: Spec) -> bool:
+    return spec.sole_result and any(field.name in spec.peers[spec.results[0].name] for field in spec.operands)
+
+
+checks_made_by(lambda spec: _peers_of_an_encoded_result_are_ranked if _has_tied_result(spec) else None)
 inspects("trait:symbol_table")(references.check_within)
