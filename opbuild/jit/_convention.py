@@ -5,8 +5,9 @@ Everything crosses as a memref, whose descriptor is a row of 64-bit words, so no
 
 from __future__ import annotations
 
-import ctypes
+import math
 import numbers
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
@@ -14,15 +15,22 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from opbuild._codecs.base import plain
+from opbuild._codecs.formats import Complex, Format, Integer, format_of
 from opbuild._codecs.ndarrays import dtype_of
 from opbuild._errors import Mismatch, describe, shorten
 from opbuild._host.bindings import ir
 from opbuild._shapes.sizes import DYNAMIC
+from opbuild.jit._buffers import bytes_of
+from opbuild.jit._runtime import Memory, State
 
 Array: TypeAlias = NDArray[Any]
-Kind: TypeAlias = Literal["tensor", "memref", "vector", "scalar", "pointer"]
+Kind: TypeAlias = Literal["tensor", "memref", "vector", "scalar", "integer", "pointer"]
+"""An "integer" is a scalar of a width for which NumPy has no dtype."""
 
 _POINTER = "!llvm.ptr"
+# A result of fewer bytes is quicker to copy than to take over.
+_LARGE = 2**16
 # The kinds of Python numbers that each kind of dtype takes. Any other dtype is a float.
 _NUMBER_KINDS = {"b": "b", "i": "iu", "u": "iu", "c": "iufc"}
 
@@ -38,11 +46,12 @@ class Slot:
     # Only for a memref with a strided layout.
     strides: tuple[int, ...] | None = None
     offset: int = 0
+    element: Format | None = None
 
     @property
     def is_boxed(self) -> bool:
         """Whether it crosses in a memref that the caller makes for it."""
-        return self.kind in ("scalar", "vector")
+        return self.kind in ("scalar", "integer", "vector")
 
     @property
     def is_mutable(self) -> bool:
@@ -54,12 +63,14 @@ class Slot:
 
     def convert(self, given: object) -> Array:
         """The array that an argument stands for, once its dtype and shape are checked."""
+        if self.kind == "integer":
+            return self._from_integer(given)
         if self.is_mutable and not isinstance(given, np.ndarray):
             raise Mismatch(f"expects a NumPy array for {self.type}, got {describe(given)}")
         if np.ma.is_masked(given):
             raise Mismatch("got an array with masked elements: fill them first")
-        plain = isinstance(given, numbers.Number | list | tuple)
-        array = self._from_numbers(given) if plain else np.asarray(given)
+        is_plain = isinstance(given, numbers.Number | list | tuple)
+        array = self._from_numbers(given) if is_plain else np.asarray(given)
         if self.kind == "pointer":
             if array.dtype.hasobject:
                 raise Mismatch(f"expects an array of plain data for {self.type}, got one of {array.dtype}")
@@ -74,13 +85,46 @@ class Slot:
     def _from_numbers(self, given: object) -> Array:
         try:
             array = np.array(given)
-            if array.dtype.kind in _NUMBER_KINDS.get(self.dtype.kind, "iuf") or not array.size:
+            # NumPy keeps an integer of more than 64 bits as an object, and makes floats of some that have 64.
+            if array.dtype == object or (array.dtype.kind == "f" and isinstance(self.element, Integer)):
+                array = np.array(given, object)
+                if not all(isinstance(each, numbers.Number) for each in array.flat):
+                    raise ValueError
+            elif array.size and array.dtype.kind not in _NUMBER_KINDS.get(self.dtype.kind, "iuf"):
+                raise ValueError
+            if array.dtype != object and self.dtype.kind in "fcb":
                 with np.errstate(over="raise"):
-                    # Only Python's own integers are checked for range.
-                    return np.array(array.tolist(), self.dtype).reshape(array.shape)
-        except (ValueError, OverflowError, FloatingPointError):
-            pass
-        raise Mismatch(f"expects {self.type}, got {describe(given)}")
+                    return array.astype(self.dtype)
+            # The other dtypes wrap, saturate or give NaN, and say nothing.
+            return np.array([self._fitted(each) for each in array.ravel().tolist()], self.dtype).reshape(array.shape)
+        except (ValueError, OverflowError, FloatingPointError, Mismatch):
+            raise Mismatch(f"expects {self.type}, got {describe(given)}") from None
+
+    def _fitted(self, number: Any) -> Any:
+        if isinstance(self.element, Complex):
+            return complex(*(self.element.part.fit(each) for each in self.element.split(complex(number))))
+        return number if self.element is None else self.element.fit(plain(number))
+
+    def _from_integer(self, given: object) -> Array:
+        try:
+            number = self._fitted(given)
+        except Mismatch:
+            raise Mismatch(f"expects {self.type}, got {describe(given)}") from None
+        box = self.box()
+        box.reshape(1).view(np.uint8)[:] = list((number % 256**box.itemsize).to_bytes(box.itemsize, sys.byteorder))
+        return box
+
+    def box(self) -> Array:
+        return (
+            aligned(self.shape, self.dtype, self.dtype.itemsize)
+            if self.kind == "integer"
+            else np.zeros(self.shape, self.dtype)
+        )
+
+    def unbox(self, box: Array) -> object:
+        if self.kind == "integer" and isinstance(self.element, Integer):
+            return self.element.decode(int.from_bytes(box.tobytes(), sys.byteorder))
+        return box.item() if self.kind == "scalar" else box
 
     def place(self, array: Array) -> Array:
         """The array itself if compiled code can use its memory, and else a copy that it can."""
@@ -103,34 +147,45 @@ class Slot:
             for size, stride, wanted in zip(array.shape, array.strides, self.strides or (), strict=True)
         )
 
-    def descriptor(self, array: Array) -> list[int]:
+    def descriptor(self, array: Array, allocation: int | None) -> list[int]:
+        """`allocation` is what to give as the address that would be freed, if not the array's own."""
         address: int = array.__array_interface__["data"][0]
         if self.kind == "pointer":
             return [address]
-        strides = [1] * array.ndim
+        strides, offset = [1] * array.ndim, self.offset
         for axis in range(array.ndim - 1, 0, -1):
             strides[axis - 1] = strides[axis] * array.shape[axis]
         if self.strides is not None:
             pairs = zip(self.strides, array.strides, strict=True)
             strides = [stride // array.itemsize if wanted == DYNAMIC else wanted for wanted, stride in pairs]
-        base = address - self.offset * array.itemsize
-        return [base, base, self.offset, *array.shape, *strides]
+            offset = _below(array.shape, strides) if offset == DYNAMIC else offset
+        base = address - offset * array.itemsize
+        return [allocation or base, base, offset, *array.shape, *strides]
 
-    def read(self, descriptor: Sequence[int]) -> Array:
-        """A copy of the memref that compiled code returned."""
-        _, base, offset, *rest = descriptor
+    def read(self, descriptor: Sequence[int], state: State) -> Array:
+        """The memref that compiled code returned: its own buffer if that is large, and else a copy."""
+        allocation, base, offset, *rest = descriptor
         shape, size = rest[: len(self.shape)], self.dtype.itemsize
         if 0 in shape:
             return np.empty(shape, self.dtype)
         strides = [stride * size for stride in rest[len(self.shape) :]]
-        reaches = [(count - 1) * stride for count, stride in zip(shape, strides, strict=True)]
-        below = -sum(reach for reach in reaches if reach < 0)
-        memory = memoryview(_Memory.from_address(base + offset * size - below))
-        return np.ndarray(shape, self.dtype, memory, below, strides).copy()
+        start, below = base + offset * size, _below(shape, strides)
+        view = np.ndarray(shape, self.dtype, memoryview(Memory.from_address(start - below)), below, strides)
+        if view.nbytes >= _LARGE and view.flags.c_contiguous and (memory := state.take(allocation, view.nbytes)):
+            return np.ndarray(shape, self.dtype, memoryview(memory)[start - allocation :][: view.nbytes])
+        return view.copy()
 
 
-# One type for memory of any length, since ctypes makes a class for each.
-_Memory = ctypes.c_char * 2**62
+def _below(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """How far the lowest element is before the first."""
+    return -sum((count - 1) * stride for count, stride in zip(shape, strides, strict=True) if stride < 0 < count)
+
+
+def aligned(shape: Sequence[int], dtype: np.dtype[Any], alignment: int) -> Array:
+    """Zeros, at an address that is a multiple of the alignment."""
+    length = math.prod(shape) * dtype.itemsize
+    memory = np.zeros(length + alignment, np.uint8)
+    return memory[-memory.ctypes.data % alignment :][:length].view(dtype).reshape(shape)
 
 
 def _fits(wanted: Sequence[int], shape: Sequence[int]) -> bool:
@@ -141,24 +196,34 @@ def slot_of(type: ir.Type) -> Slot:
     text = str(type)
     if text == _POINTER:
         return Slot("pointer", text, np.dtype(np.uint8))
+    if isinstance(type, ir.IntegerType) and type.width not in (0, 1, 8, 16, 32, 64):
+        return Slot("integer", text, np.dtype((np.void, bytes_of(type))), element=_format(type))
     if isinstance(type, ir.IntegerType | ir.IndexType | ir.FloatType | ir.ComplexType):
-        return Slot("scalar", text, _dtype(type))
+        return Slot("scalar", text, _dtype(type), element=_format(type))
     kinds: dict[Any, Kind] = {ir.RankedTensorType: "tensor", ir.MemRefType: "memref", ir.VectorType: "vector"}
     kind = next((kind for cls, kind in kinds.items() if isinstance(type, cls)), None)
     if kind is None or (isinstance(type, ir.VectorType) and type.scalable):
         raise Mismatch(f"is of type {shorten(text)}, not a number, or a tensor, memref or vector of known rank")
+    if isinstance(type, ir.RankedTensorType) and "#sparse_tensor" in text:
+        raise Mismatch(f"is of type {shorten(text)}: take or return a dense tensor, and use sparse_tensor.convert")
     shaped = ir.ShapedType(type)
     strides, offset = None, 0
     if isinstance(type, ir.MemRefType):
         if isinstance(layout := type.layout, ir.StridedLayoutAttr):
-            strides, offset = tuple(layout.strides), 0 if layout.offset == DYNAMIC else layout.offset
+            strides, offset = tuple(layout.strides), layout.offset
         elif type.affine_map != ir.AffineMap.get_identity(type.rank):
             raise Mismatch(f"is of type {shorten(text)}, whose layout is not `strided`")
     element = shaped.element_type
-    return Slot(kind, text, _dtype(element), tuple(shaped.shape), strides, offset)
+    return Slot(kind, text, _dtype(element), tuple(shaped.shape), strides, offset, _format(element))
+
+
+def _format(element: ir.Type) -> Format | None:
+    """A signless integer counts as signed."""
+    name = str(element)
+    return format_of(f"s{name}" if name[0] == "i" and name not in ("i1", "index") else name)
 
 
 def _dtype(element: ir.Type) -> np.dtype[Any]:
-    if isinstance(element, ir.IntegerType | ir.FloatType) and 1 != element.width < 8:
+    if isinstance(element, ir.FloatType) and element.width < 8:
         raise Mismatch(f"has elements of type {element}, which don't fill a byte")
     return dtype_of(element)

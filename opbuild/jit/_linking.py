@@ -1,4 +1,4 @@
-"""Joins a lowered module to the runtime, to its weights and to the symbols that it declares, and makes the engine."""
+"""Joins a lowered module to the runtime and to the symbols that it declares, and makes the engine."""
 
 from __future__ import annotations
 
@@ -8,13 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, Protocol, cast
 
-from opbuild._codecs import ndarrays, resources
-from opbuild._errors import BuildError, Mismatch, shorten
+from opbuild._errors import BuildError
 from opbuild._host import bindings, hosts
 from opbuild._host.bindings import ir
-from opbuild.jit import _runtime
-from opbuild.jit._convention import Array
-from opbuild.jit._ir import is_defined, operations, refusal, symbols
+from opbuild.jit import _passes, _runtime
+from opbuild.jit._entry import ENTRY
+from opbuild.jit._ir import drop_attributes, is_defined, operations, refusal, symbols
+
+# The engine gives each function a wrapper that takes the addresses of its arguments, and then that of its result.
+Packed = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 
 
 class Engine(Protocol):
@@ -49,35 +51,16 @@ def _system() -> list[ctypes.CDLL]:
     return [ctypes.CDLL(None), *(ctypes.CDLL(name, ctypes.RTLD_GLOBAL) for name in names)]
 
 
-def take_weights(module: ir.Module) -> dict[str, Array]:
-    """Turn each global of a resource into a declaration, and give its data. LLVM would copy it several times."""
-    weights = {}
-    for name, symbol in symbols(module).items():
-        attributes = symbol.attributes
-        if symbol.name != "memref.global" or "initial_value" not in attributes:
-            continue
-        if resources.is_resource(resource := attributes["initial_value"]):
-            try:
-                array = ndarrays.from_resource(resource)
-            except Mismatch as mismatch:
-                raise refusal(symbol, f"a constant {mismatch}") from None
-            if array is None:
-                raise refusal(symbol, f"{shorten(resource)} has no data: it was elided, or its file lacks the blob")
-            weights[name] = array
-            for key in ("initial_value", "sym_visibility", "alignment"):
-                if key in attributes:
-                    del attributes[key]
-    return weights
-
-
-def link(module: ir.Module, data: Mapping[str, Array], libraries: Sequence[ctypes.CDLL]) -> Engine:
-    """The engine, which must not outlive `data` or `libraries`."""
-    declared, runtime = symbols(module), ir.Module.parse(_runtime.SOURCE)
+def link(module: ir.Module, given: Mapping[str, int], libraries: Sequence[ctypes.CDLL], types: str) -> Engine:
+    """The engine, which must not outlive `libraries` or what is at the given addresses. `types` are the module's."""
+    runtime = ir.Module.parse(_runtime.SOURCE + _runtime.ROUNDING * ("f16" in types))
+    declared = symbols(module)
     for name, definition in symbols(runtime).items():
         if name in declared:
             declared.pop(name).erase()
         definition.clone(ir.InsertionPoint(module.body))
-    addresses = {name: array.ctypes.data for name, array in data.items()}
+    _keep_only(module, lambda name: name in (ENTRY, _runtime.RUN, _runtime.RELEASE) or name.startswith("__trunc"))
+    addresses = dict(given)
     for name, symbol in symbols(module).items():
         if name not in addresses and _is_external(symbol) and not name.startswith("llvm."):
             address = _address(name, libraries)
@@ -85,6 +68,54 @@ def link(module: ir.Module, data: Mapping[str, Array], libraries: Sequence[ctype
                 complaint = f"no definition of @{name} is in the module, in this process or in `libraries`"
                 raise refusal(_first_user(module, name) or symbol, complaint)
             addresses[name] = address
+    engine = _engine(module, 3)
+    for name, address in addresses.items():
+        engine.raw_register_runtime(name, ctypes.c_void_p(address))
+    return engine
+
+
+def export(module: ir.Module, names: Sequence[str]) -> tuple[dict[str, int], Engine]:
+    """The addresses of a module's functions, and their engine. LLVM neither unrolls nor vectorises their loops."""
+    for name in names:
+        symbols(module)[name].attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("optsize")])
+    _keep_only(module, lambda _: False, prune=False)
+    # The engine gives only the addresses of its own wrappers, so a function has to tell the real ones.
+    getters = "".join(
+        f"""llvm.func @"{name}.address"() -> !llvm.ptr {{
+          %address = llvm.mlir.addressof @"{name}" : !llvm.ptr
+          llvm.return %address : !llvm.ptr
+        }}
+        llvm.func @"{name}"()
+        """
+        for name in names
+    )
+    parsed = ir.Module.parse(getters)
+    for name in names:
+        symbols(parsed)[f"{name}.address"].clone(ir.InsertionPoint(module.body))
+    engine, addresses, result = _engine(module, 2), {}, ctypes.c_int64()
+    for name in names:
+        Packed(engine.raw_lookup(f"{name}.address"))(ctypes.byref(ctypes.pointer(result)))
+        addresses[name] = result.value
+    return addresses, engine
+
+
+def _keep_only(module: ir.Module, is_exported: Callable[[str], bool], prune: bool = True) -> None:
+    """Let LLVM drop the other functions once it has inlined them, and make no wrappers for them."""
+    internal = ir.Attribute.parse("#llvm.linkage<internal>")
+    for name, symbol in symbols(module).items():
+        if symbol.name == "llvm.func" and is_defined(symbol) and not is_exported(name):
+            symbol.attributes["linkage"] = internal
+            symbol.attributes["sym_visibility"] = ir.StringAttr.get("private")
+            symbol.attributes["visibility_"] = ir.IntegerAttr.get(ir.IntegerType.get_signless(64), 0)
+            drop_attributes(symbol, "comdat")
+        elif symbol.name == "llvm.func" and is_defined(symbol):
+            # Its wrapper would get a second copy of it.
+            symbol.attributes["no_inline"] = ir.UnitAttr.get()
+    if prune:
+        _passes.run(module, "symbol-dce")
+
+
+def _engine(module: ir.Module, level: int) -> Engine:
     messages: list[str] = []
 
     def record(diagnostic: Any) -> bool:
@@ -93,12 +124,9 @@ def link(module: ir.Module, data: Mapping[str, Array], libraries: Sequence[ctype
 
     try:
         with module.context.attach_diagnostic_handler(record):
-            engine = engine_class()(module, opt_level=3, enable_object_dump=False)
+            return engine_class()(module, opt_level=level, enable_object_dump=False)
     except RuntimeError as error:
         raise BuildError(f"jit.compile: LLVM can't take the module: {'; '.join(messages) or error}") from None
-    for name, address in addresses.items():
-        engine.raw_register_runtime(name, ctypes.c_void_p(address))
-    return engine
 
 
 def _is_external(symbol: ir.Operation) -> bool:

@@ -13,7 +13,7 @@ import pytest
 import opbuild
 from opbuild import DYNAMIC, BuildError, ir, jit, types
 from opbuild._host import bindings
-from opbuild.dialects import arith, func, linalg, math, tensor
+from opbuild.dialects import arith, func, linalg, math, tensor, tosa
 from tests.support import built, python
 
 
@@ -278,15 +278,14 @@ def test_an_op_that_cannot_be_lowered_is_named_with_its_line_unless_it_is_unreac
     with opbuild.module() as module:
         row, lines = types.tensor([4], types.f32()), []
 
-        @opbuild.function(row, types.tensor([2, 1], types.index()))
-        def bad(x, i):
-            result = types.tensor([2, 1], types.f32())
-            gathered, line = tensor.gather(x, i, [0], result), here()
+        @opbuild.function(row)
+        def bad(x):
+            result, line = tosa.abs(x, x.type), here()
             lines.append(line)
-            return gathered
+            return result
 
         opbuild.function(row, name="good")(lambda x: x)
-    with pytest.raises(BuildError, match=lines[0] + "can't lower tensor.gather"):
+    with pytest.raises(BuildError, match=lines[0] + "can't lower tosa.abs"):
         jit.compile(module, "bad")
     assert jit.compile(module, "good")([1, 2, 3, 4]).tolist() == [1, 2, 3, 4]
     with pytest.raises(BuildError, match=r":1: can't lower gpu\.barrier"):
@@ -324,12 +323,12 @@ def test_a_library_supplies_symbols(tmp_path):
 def test_what_cannot_be_compiled_is_refused():
     module = parsed("""func.func private @declared()
     func.func @unranked(%x: tensor<*xf32>) { return }
-    func.func @wide(%x: i128) { return }""")
+    func.func @wide(%x: tensor<i128>) { return }""")
     for arguments, options, message in [
         ((module, "declared"), {}, "the module defines no function @declared; it defines @unranked, @wide"),
         ((module, "unranked"), {}, ":2: argument 0 of @unranked is of type tensor<*xf32>"),
         ((module, "wide"), {}, "argument 0 of @wide has elements of type i128, for which NumPy has no dtype"),
-        (("text", "f"), {}, "jit.compile: module expects an ir.Module, got 'text'"),
+        (("text", "f"), {}, "jit.compile: module expects an ir.Module or a function, got 'text'"),
         ((module, 3), {}, "jit.compile: name expects a str, got 3"),
         ((module, "wide"), {"libraries": "a.so"}, "libraries expects a list of paths"),
         ((module, "wide"), {"schedule": module}, "schedule expects one transform.named_sequence"),
