@@ -110,7 +110,7 @@ class Builder:
             unset = [each for each in spec.fields if all(slots[rival.slot] is None for rival in spec.rivals[each.slot])]
             if missing := [field.name for field in unset if field.required]:
                 raise MissingFieldError(f"{spec.name}: build() is missing {', '.join(missing)}")
-        split = len(spec.flat)
+        split = spec.discardable_slot + 1
         return build(spec, slots[:split], loc, ip, slots[split:], True, is_new and self._holds_snapshots)
 
     def _over(self, presets: Sequence[object]) -> list[object]:

@@ -11,13 +11,15 @@ from opbuild._host.bindings import ir
 
 
 class Caches:
-    __slots__ = ("__weakref__", "active", "context", "made", "registered", "unknown")
+    __slots__ = ("__weakref__", "active", "context", "made", "passed_over", "registered", "unknown")
 
     def __init__(self, context: ir.Context) -> None:
         bindings.replace_casters()
         self.context, self.unknown = context, ir.Location.unknown(context)
         self.active: object = self
         """The last active Location that `locate` accepted, if there was one."""
+        self.passed_over: ir.Location | None = None
+        """The last that it didn't."""
         self.made: Table[object, Any] = Table()
         """Short lists' and enums' attributes, and fixed types, by what they were made from."""
         self.registered: Table[object, bool] = Table()

@@ -19,7 +19,7 @@ from opbuild._ops.fields import AttributeField
 from opbuild._ops.spec import Spec, version_error
 from opbuild._queries import properties
 
-_ONE_CLASS = ("unit", "bool", "string", "symbol_name", "flat_symbol", "dense_array", "affine_map")
+_ONE_CLASS = ("unit", "bool", "string", "symbol_name", "flat_symbol", "dense_array", "affine_map", "type", "array")
 
 # The fields, each with a sort of attribute, that MLIR has been seen to store. That holds in any Context.
 _stored: Table[tuple[AttributeField, object], bool] = Table()
