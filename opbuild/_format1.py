@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from opbuild import Preset, Set, Unset
 from opbuild._api.builder import Builder
 from opbuild._api.view import ValueView, View
+from opbuild._build import operation
 from opbuild._build.calls import either
-from opbuild._build.operation import build
 from opbuild._codecs.enums import Enum, Flag
 from opbuild._codecs.reading import PythonValue
 from opbuild._host.bindings import ir
@@ -28,6 +31,18 @@ from opbuild._ops.values import (
 from opbuild._static.attributes import AffineMapLike, AnyAttribute, ArrayLike, ElementsValue, ListOf, TypedValue
 
 EMPTY_REGION = Region()
+
+
+def build(
+    spec: Spec,
+    flat: Sequence[object],
+    loc: ir.Location | None,
+    ip: ir.InsertionPoint | None,
+    nested: Sequence[object] = (),
+) -> Any:
+    """This format's functions have no parameter for discardable attributes."""
+    return operation.build(spec, (*flat, None), loc, ip, nested)
+
 
 __all__ = [
     "EMPTY_REGION",

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from typing_extensions import TypeVar
+
+from opbuild._build.operation import build
 from opbuild._dialect_types.classes import AttributeView, DefinitionBuilder, TypeView
 from opbuild._dialect_types.definition import Definition
 from opbuild._format1 import (
@@ -38,18 +43,19 @@ from opbuild._format1 import (
     ValueView,
     VectorKind,
     View,
-    build,
     either,
     ir,
 )
+from opbuild._ops.values import Element, Shape
+from opbuild._static import parameters
 from opbuild._static.annotations import TypeLike
 from opbuild._static.attributes import Integers, IntegerSetLike, IntElementsValue, Numbers
+from opbuild._static.parameters import Annotation as Stated
 from opbuild._static.parameters import (
     Attributes,
     BF16Element,
     Body1,
     Body2,
-    Comparand,
     Container,
     F16Element,
     F32Element,
@@ -67,15 +73,24 @@ from opbuild._static.parameters import (
     IntItems,
     IntList,
     IntLists,
+    Kind,
     Member,
     NoParameters,
     Number,
-    Source,
-    Stated,
     StringLike,
     SymbolLike,
 )
 from opbuild._static.tags import AttributeOf, DialectAttribute, DialectType, TypeOf
+
+_Kind = TypeVar("_Kind", bound=ir.Type, default=Any)
+_Element = TypeVar("_Element", default=Any)
+_Shape = TypeVar("_Shape", default=Any)
+
+if TYPE_CHECKING:
+    Source: TypeAlias = parameters.Both[ir.Value[_Kind, _Element, _Shape], ir.Value[Kind, Element, Shape]]
+    Comparand: TypeAlias = Container[_Kind, parameters._Compared[Kind, Element], _Element, Shape]
+else:
+    Source, Comparand = map(parameters.stand_in, ("Source", "Comparand"))
 
 __all__ = [
     "EMPTY_REGION",

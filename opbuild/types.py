@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from opbuild._codecs import base as _base
 from opbuild._codecs import codec as _codec
@@ -14,6 +14,9 @@ from opbuild._host.bindings import active_context, ir
 from opbuild._shapes.sizes import DYNAMIC
 from opbuild._static.annotations import DTypeLike, TypeLike, as_concrete, is_dtype
 from opbuild._static.attributes import AffineMapLike
+
+if TYPE_CHECKING:
+    from opbuild._static import scalars as _exact
 
 __all__ = [
     "bf16", "complex", "element_type", "f4E2M1FN", "f6E2M3FN", "f6E3M2FN", "f8E3M4", "f8E4M3", "f8E4M3B11FNUZ",
@@ -27,7 +30,7 @@ _MAX_WIDTH = 2**24 - 1  # MLIR's own limit
 _T = TypeVar("_T")
 
 
-def of(annotation: TypeLike | DTypeLike) -> ir.Type:
+def of(annotation: TypeLike | DTypeLike) -> _exact.SomeType:
     """The type of an annotation such as `Tensor[F32, Batch]`, or the element type for a NumPy dtype."""
     with blame("types.of:"):
         if is_dtype(annotation):
@@ -47,30 +50,30 @@ def _of_dtype(dtype: object) -> ir.Type:
     return _text.parse(ir.Type.parse, format.name)
 
 
-def index() -> ir.IndexType:
+def index() -> _exact.IndexType:
     """The type of sizes and subscripts."""
-    return ir.IndexType.get(_context("index"))
+    return cast("_exact.IndexType", ir.IndexType.get(_context("index")))
 
 
-def i1() -> ir.IntegerType:
+def i1() -> _exact.I1Type:
     """The type of conditions."""
-    return ir.IntegerType.get_signless(1, _context("i1"))
+    return cast("_exact.I1Type", ir.IntegerType.get_signless(1, _context("i1")))
 
 
-def i8() -> ir.IntegerType:
-    return ir.IntegerType.get_signless(8, _context("i8"))
+def i8() -> _exact.I8Type:
+    return cast("_exact.I8Type", ir.IntegerType.get_signless(8, _context("i8")))
 
 
-def i16() -> ir.IntegerType:
-    return ir.IntegerType.get_signless(16, _context("i16"))
+def i16() -> _exact.I16Type:
+    return cast("_exact.I16Type", ir.IntegerType.get_signless(16, _context("i16")))
 
 
-def i32() -> ir.IntegerType:
-    return ir.IntegerType.get_signless(32, _context("i32"))
+def i32() -> _exact.I32Type:
+    return cast("_exact.I32Type", ir.IntegerType.get_signless(32, _context("i32")))
 
 
-def i64() -> ir.IntegerType:
-    return ir.IntegerType.get_signless(64, _context("i64"))
+def i64() -> _exact.I64Type:
+    return cast("_exact.I64Type", ir.IntegerType.get_signless(64, _context("i64")))
 
 
 def integer(width: int, signed: bool | None = None) -> ir.IntegerType:
@@ -87,20 +90,20 @@ def integer(width: int, signed: bool | None = None) -> ir.IntegerType:
         return ir.IntegerType.get_signed(bits, context) if signed else ir.IntegerType.get_unsigned(bits, context)
 
 
-def f16() -> ir.F16Type:
-    return ir.F16Type.get(_context("f16"))
+def f16() -> _exact.F16Type:
+    return cast("_exact.F16Type", ir.F16Type.get(_context("f16")))
 
 
-def bf16() -> ir.BF16Type:
-    return ir.BF16Type.get(_context("bf16"))
+def bf16() -> _exact.BF16Type:
+    return cast("_exact.BF16Type", ir.BF16Type.get(_context("bf16")))
 
 
-def f32() -> ir.F32Type:
-    return ir.F32Type.get(_context("f32"))
+def f32() -> _exact.F32Type:
+    return cast("_exact.F32Type", ir.F32Type.get(_context("f32")))
 
 
-def f64() -> ir.F64Type:
-    return ir.F64Type.get(_context("f64"))
+def f64() -> _exact.F64Type:
+    return cast("_exact.F64Type", ir.F64Type.get(_context("f64")))
 
 
 def tf32() -> ir.FloatType:
@@ -247,7 +250,7 @@ def vector(shape: Sequence[int], element_type: TypeLike, scalable: Sequence[bool
         return _verified(ir.VectorType.get, sizes, _type(element_type), scalable=list(flags))
 
 
-def parse(text: str) -> ir.Type:
+def parse(text: str) -> _exact.SomeType:
     """The type that MLIR prints as this text, such as `!llvm.ptr`."""
     with blame("types.parse:"):
         return _text.parse(ir.Type.parse, _text.screen(text))
@@ -261,7 +264,7 @@ def shape(shaped: TypeLike | ir.Value) -> list[int]:
     return concrete.shape
 
 
-def element_type(shaped: TypeLike | ir.Value) -> ir.Type:
+def element_type(shaped: TypeLike | ir.Value) -> _exact.SomeType:
     """The type of the elements of a tensor, memref or vector, given its type or a value."""
     return _shaped("element_type", shaped).element_type
 
@@ -293,7 +296,7 @@ def _float(name: str) -> ir.FloatType:
 def _type(value: object) -> ir.Type:
     concrete = value if isinstance(value, ir.Type) else as_concrete(value)
     if not isinstance(concrete, ir.Type):
-        raise expects("a type, such as `types.f32()`", value)
+        raise expects("a type, such as F32", value)
     return _base.own(concrete)
 
 

@@ -11,13 +11,13 @@ from types import NoneType, UnionType
 from typing import Any, cast
 
 _KINDS = ("Tensor", "MemRef", "Vector", "Index", "Integer", "Float")
-_NUMPY = {"_NumPyInteger": "int", "_NumPyNumber": "float"}
+_NUMPY = {"NumPyInteger": "int", "NumPyNumber": "float"}
 _CALLABLE = "Callable[..., Yield] | Region"
 # The runtime's own aliases, cut down to what a user would pass. At run time several of them are one class.
 _NAMES = {
     **{f"{kind}Value": f"{kind}Value" for kind in _KINDS},
     **dict.fromkeys(("Body", "Body1", "Body2", "LoopBody", "NoParameters"), _CALLABLE),
-    **dict.fromkeys(("TypeLike", "Stated", "ElementType", "TypeOf"), "ir.Type"),
+    **dict.fromkeys(("TypeLike", "Stated", "Annotation", "ElementType", "TypeOf", "SomeType"), "ir.Type"),
     **dict.fromkeys(
         ("TypedValue", "ElementsValue"), "ir.Attribute | bool | int | float | complex | list | numpy.ndarray"
     ),
@@ -35,7 +35,9 @@ _NAMES = {
     "OneCarried": "ir.Value",
 }
 # The generics whose first parameter is a value's kinds, and what each is called when that leaves them open.
-_VALUES = {"Value": "ir.Value"} | dict.fromkeys(("Operand", "Source", "Container", "Comparand"), "Operand")
+_VALUES = {"Value": "ir.Value"} | dict.fromkeys(("Operand", "Container", "Comparand"), "Operand")
+# The generics that take a whole value, by its place among their parameters.
+_WHOLE = {"Source": 0, "FirstSource": 1, "Both": 0}
 
 
 def spell(annotation: object, function: object) -> str:
@@ -46,15 +48,16 @@ def spell(annotation: object, function: object) -> str:
 class _Speller:
     def __init__(self, names: dict[str, Any]) -> None:
         # Not before now, since other commands run without the bindings.
-        from opbuild import _format2
+        from opbuild._format3 import typing as runtime
 
-        self._names, self._runtime = names, vars(_format2)
+        self._names, self._runtime = {"_ty": runtime, "_ir": runtime.ir} | names, vars(runtime)
+        self._is_older = names.get("_OPBUILD_FORMAT", 3) < 3
 
     def text(self, source: str) -> str:
         return self._union(self._node(ast.parse(source.strip(), mode="eval").body))
 
     def _union(self, members: Iterator[str]) -> str:
-        spelt = list(dict.fromkeys(members))
+        spelt = [each for each in dict.fromkeys(members) if each != "Any"] or ["Any"]
         return " | ".join(sorted(spelt, key="None".__eq__))
 
     def _node(self, node: ast.expr) -> Iterator[str]:
@@ -64,8 +67,12 @@ class _Speller:
         elif isinstance(node, ast.Subscript):
             name = _last_name(node.value)
             arguments = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-            if name in _VALUES:
-                yield from self._of_kinds(self._evaluate(arguments[0]), _VALUES[name])
+            if name in _VALUES or (name == "Source" and self._is_older):
+                yield from self._of_kinds(self._evaluate(arguments[0]), _VALUES.get(name, "Operand"))
+            elif name in _WHOLE:
+                yield from (
+                    "Operand" if each in ("Any", "ir.Value") else each for each in self._node(arguments[_WHOLE[name]])
+                )
             elif name in _NAMES and name != "ListOf":
                 yield from _NAMES[name].split(" | ")
             else:
@@ -80,10 +87,15 @@ class _Speller:
 
     def _of_kinds(self, kinds: object, anything: str) -> list[str]:
         """The values of some kinds, by their public names. Other types have none, so with them it is any value."""
-        classes = _members(getattr(kinds, "__bound__", kinds))
+        classes = _members(self._resolved(getattr(kinds, "__bound__", kinds)))
         named = {f"{kind}Value": _members(self._runtime[f"{kind}Kind"]) for kind in _KINDS}
         spelt = [name for name, members in named.items() if members <= classes]
         return spelt if classes == {each for name in spelt for each in named[name]} else [anything]
+
+    def _resolved(self, thing: object) -> object:
+        """What an alias or a bound in quotes stands for."""
+        text = getattr(thing, "__forward_arg__", thing)
+        return self._evaluate(ast.parse(text, mode="eval").body) if isinstance(text, str) else thing
 
     def _evaluate(self, node: ast.expr) -> Any:
         if isinstance(node, ast.BinOp):
@@ -103,11 +115,11 @@ class _Speller:
         elif isinstance(thing, typing.TypeVar):
             yield from self._object(getattr(thing, "__bound__", None) or Any)
         elif isinstance(thing, str | typing.ForwardRef):
-            yield self.text(getattr(thing, "__forward_arg__", str(thing)))
+            yield from self._node(ast.parse(getattr(thing, "__forward_arg__", str(thing)), mode="eval").body)
         elif origin in (UnionType, typing.Union):
             for each in arguments:
                 yield from self._object(each)
-        elif origin is self._runtime["Operand"]:
+        elif origin in (self._runtime["Operand"], self._runtime["Container"]):
             yield from self._of_kinds(arguments[0], "Operand")
         elif origin is type:
             yield "ir.Type"

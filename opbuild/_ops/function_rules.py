@@ -2,21 +2,11 @@
 
 from __future__ import annotations
 
-from opbuild._errors import VerificationError
 from opbuild._host.bindings import ir
 from opbuild._ops import rules
 from opbuild._ops.draft import Draft
 
 _FUNCTIONS = "trait:function"
-
-rules.ignorable_arguments(_FUNCTIONS)
-
-
-@rules.checks(_FUNCTIONS)
-def _has_a_name(draft: Draft) -> None:
-    """No MissingFieldError, since the name may be a discardable attribute, which no typestate records."""
-    if "sym_name" in draft.spec.by_name and "sym_name" not in draft.attributes:
-        raise VerificationError(f"{draft.name}: missing sym_name")
 
 
 @rules.block_arguments(_FUNCTIONS)

@@ -12,6 +12,7 @@ from opbuild._codecs.base import MAX_ITEMS, check_count
 from opbuild._errors import BuildError, Mismatch, blame, expects
 from opbuild._host.bindings import ir
 from opbuild._host.lifetime import is_erased
+from opbuild._ops.results import hand_out
 from opbuild._static.annotations import TypeLike, as_concrete
 from opbuild._static.attributes import ListOf
 
@@ -58,7 +59,7 @@ class Handle:
     def _all_results(self) -> tuple[ir.Value, ...]:
         # The same objects each time, since an insertion point remembers values by identity.
         if self._results is None:
-            self._results = tuple(self._operation.results)
+            self._results = tuple(map(hand_out, self._operation.results))
         return self._results
 
 
@@ -66,7 +67,11 @@ if TYPE_CHECKING:
 
     class OneResult(
         Handle,
-        ir._Source[Kind_co, Element, Shape, Kind_co, Element, Shape],
+        ir._Source[
+            ir.Value[Kind_co, Element, Shape],
+            ir._Container[Any, Element, Element, Shape],
+            ir.Value[Kind_co, Element, Shape],
+        ],
         ir._Container[Kind_co, Element, Element, Shape],
         Generic[Kind_co, Element, Shape],
     ):

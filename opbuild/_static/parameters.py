@@ -1,12 +1,8 @@
-"""The static types that signatures are written in. At run time they only need to be valid annotations.
-
-An element or a shape that reaches the result has one type variable, and one that is compared has another: see
-`_Source` in the stubs.
-"""
+"""The static types that signatures are written in. At run time they only need to be valid annotations."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, ItemsView, Sequence
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Concatenate, Protocol, TypeAlias
 
@@ -31,9 +27,7 @@ from opbuild._static.annotations import BF16, F16, F32, F64, I1, I8, I16, I32, I
 from opbuild._static.attributes import AnyAttribute, ArrayLike, ListOf
 
 Kind = TypeVar("Kind", bound=ir.Type, default=Any)
-SameKind = TypeVar("SameKind", bound=ir.Type, default=Any)
 SameElement = TypeVar("SameElement", default=Any)
-SameShape = TypeVar("SameShape", default=Any)
 ScalarValue = TypeVar("ScalarValue", bound=ir.Value, default=Any)
 Rest = ParamSpec("Rest", default=...)
 """A body's further parameters. Without it mypy would refuse a lambda that has a parameter with a default."""
@@ -44,17 +38,22 @@ class _NumPyScalar(Protocol):
     def __hash__(self) -> int: ...  # An array has none.
 
 
-class _NumPyInteger(_NumPyScalar, Protocol):
+class NumPyInteger(_NumPyScalar, Protocol):
     def __index__(self) -> int: ...
 
 
-class _NumPyNumber(_NumPyScalar, Protocol):
+class NumPyNumber(_NumPyScalar, Protocol):
     def __float__(self) -> float: ...
 
 
-Integer: TypeAlias = int | _NumPyInteger
-Number: TypeAlias = int | float | _NumPyNumber
-Attributes: TypeAlias = Mapping[str, AnyAttribute]
+class Attributes(Protocol):
+    """A mapping from names to attributes, or to the Python values that stand for them."""
+
+    def items(self) -> ItemsView[str, AnyAttribute]: ...
+
+
+Integer: TypeAlias = int | NumPyInteger
+Number: TypeAlias = float | NumPyNumber
 IntList: TypeAlias = Sequence[int] | ArrayLike | ir.Attribute
 IntItems: TypeAlias = Sequence[int | ir.Attribute] | ArrayLike | ir.Attribute
 IntLists: TypeAlias = Sequence[IntItems] | ArrayLike | ir.Attribute
@@ -83,17 +82,37 @@ class NoParameters(Protocol):
 
 
 if TYPE_CHECKING:
-    Source: TypeAlias = ir._Source[SameKind, SameElement, SameShape, Kind, Element, Shape]
+    _Checked = TypeVar("_Checked", default=Any)
+    _Peer = TypeVar("_Peer", default=Any)
+    _Given = TypeVar("_Given", default=Any)
+    _Type_co = TypeVar("_Type_co", covariant=True)
+
+    class TypeOfValue(Protocol[_Type_co]):
+        """An `ir.Type`, unless its values are known to be others."""
+
+        def _value(self) -> _Type_co: ...
+
+    class TypeOfElement(Protocol[_Type_co]):
+        def _element(self) -> _Type_co: ...
+
+    # An operand that is checked by one type variable, which its peers share, and that gives its type to another.
+    Source: TypeAlias = ir._Source[_Checked, _Checked, _Given] | ir._Untyped[_Checked]
+    # The same, where that one defaults to a peer's, which must be named before it.
+    FirstSource: TypeAlias = ir._Untyped[_Peer] | ir._Source[_Checked, _Checked, _Given]
+    # An operand that is of two static types at once.
+    Both: TypeAlias = ir._Source[_Checked, Any, _Given]
+    # An operand of some kinds and elements. The last two parameters read its element and its shape.
     Container: TypeAlias = ir._Container[Kind, SameElement, Element, Shape]
     IndexLike: TypeAlias = Operand[IndexKind] | Integer
-    # A result's type, which says more to a checker as an annotation.
-    Stated: TypeAlias = ir.Type | type[ir.Value[Kind, Element, Shape]]
-    ElementType: TypeAlias = ir.Type | type[ScalarValue]
+    # A result's type. With the second, only an annotation says anything, and an `ir.Type` leaves that to the operands.
+    Stated: TypeAlias = TypeOfValue[Container[Kind, Element, Any, Shape]] | type[ir.Value[Kind, Element, Shape]]
+    Annotation: TypeAlias = ir.Type | type[ir.Value[Kind, Element, Shape]]
+    ElementType: TypeAlias = TypeOfElement[ScalarValue] | type[ScalarValue]
     # An operand that becomes the element of the result.
     Member: TypeAlias = Container[Any, scalars.Scalar[ScalarValue] | ir.Value]
-    # An operand of a comparison: its kinds, the result's kind and element, and its own element and shape.
+    # An operand of a comparison, by the kind, the element and the shape of the result.
     _Compared: TypeAlias = scalars.Compared[Kind, Element, Any] | Container[Any, scalars.Compared[Any, Any, Element]]
-    Comparand: TypeAlias = ir._Container[SameKind, _Compared[Kind, Element], SameElement, Shape]
+    Compared: TypeAlias = Container[Any, _Compared[Kind, Element], Any, Shape]
 
     _Yielded: TypeAlias = ir.Value[Any, Element, Shape] | Handle | ir.Operation | ir.OpView | OperatorResult
     _Next: TypeAlias = _Yielded[Element, Shape] | ListOf["_Next[Element, Shape]"] | None
@@ -107,9 +126,10 @@ if TYPE_CHECKING:
     )
 else:
 
-    def _stand_in(name: str) -> type:
+    def stand_in(name: str) -> type:
         return type(name, (), {"__class_getitem__": classmethod(GenericAlias)})
 
-    Container, Source, Member = map(_stand_in, ("Container", "Source", "Member"))
-    Comparand, ElementType = map(_stand_in, ("Comparand", "ElementType"))
-    IndexLike, Stated, Body1, Body2, LoopBody = map(_stand_in, ("IndexLike", "Stated", "Body1", "Body2", "LoopBody"))
+    Source, FirstSource, Both = map(stand_in, ("Source", "FirstSource", "Both"))
+    Container, Member, Compared = map(stand_in, ("Container", "Member", "Compared"))
+    Stated, Annotation, ElementType = map(stand_in, ("Stated", "Annotation", "ElementType"))
+    IndexLike, Body1, Body2, LoopBody = map(stand_in, ("IndexLike", "Body1", "Body2", "LoopBody"))

@@ -7,11 +7,10 @@ object has and which otherwise takes any str, so a plain `ir.Type` passes for ea
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
 
 from opbuild._host.bindings import ir
 
-_Tag = TypeVar("_Tag", bound=str)
 _Tags_contra = TypeVar("_Tags_contra", bound=str, contravariant=True)
 # Covariant against the rules, since mypy would otherwise type a list of two different results as a list of objects.
 _Tags_co = TypeVar("_Tags_co", bound=str, covariant=True)
@@ -31,21 +30,15 @@ else:
     class DialectAttribute(Generic[_Tags_co]): ...
 
 
-class TaggedType(Protocol[_Tags_contra]):
+class TypeOf(Protocol[_Tags_contra]):
     """An `ir.Type` that has this tag, or none."""
 
     def __format__(self, tag: _Tags_contra, /) -> str: ...  # type: ignore[override]  # as above
     def maybe_downcast(self) -> ir.Type: ...
 
 
-class TaggedAttribute(Protocol[_Tags_contra]):
+class AttributeOf(Protocol[_Tags_contra]):
     """An `ir.Attribute` that has this tag, or none."""
 
     def __format__(self, tag: _Tags_contra, /) -> str: ...  # type: ignore[override]  # as above
     def maybe_downcast(self) -> ir.Attribute: ...
-
-
-# The second members add nothing, but are what two fields with different tags have in common. Without them mypy can't
-# call a function from a list of several.
-TypeOf: TypeAlias = TaggedType[_Tag] | TaggedType[str]
-AttributeOf: TypeAlias = TaggedAttribute[_Tag] | TaggedAttribute[str]

@@ -127,8 +127,8 @@ def unary(name: str, operand: object) -> ir.Value:
         return operands.apply(lambda x: arith.xori(x, True if kind == "bool" else -1))
     if name == "neg" and kind not in ("float", "complex"):
         return operands.apply(lambda x: arith.subi(0, x))
-    element = operands.element
-    return operands.apply(op_for(name, kind), element.element_type if (name, kind) == ("abs", "complex") else None)
+    part = ir.ComplexType(operands.element).element_type if (name, kind) == ("abs", "complex") else None
+    return operands.apply(op_for(name, kind), part)
 
 
 # The operators that no one op gives NumPy's meaning

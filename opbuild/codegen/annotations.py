@@ -21,10 +21,10 @@ _KINDS: dict[schema.Kind, str] = {
 
 # What a form takes besides an ir.Attribute, and what it reads as.
 _FORMS: dict[object, tuple[str, str]] = {
-    "any": ("_rt.AnyAttribute", "_ir.Attribute"),
-    "typed": ("_rt.TypedValue", "_ir.Attribute"),
-    "elements": ("_rt.ElementsValue", "_ir.Attribute"),
-    "int_elements": ("_rt.IntElementsValue", "_ir.Attribute"),
+    "any": ("_ty.AnyAttribute", "_ir.Attribute"),
+    "typed": ("_ty.TypedValue", "_ir.Attribute"),
+    "elements": ("_ty.ElementsValue", "_ir.Attribute"),
+    "int_elements": ("_ty.IntElementsValue", "_ir.Attribute"),
     "unit": ("_b.bool", "_b.bool"),
     "bool": ("_b.bool", "_b.bool"),
     "int": ("_b.int", "_b.int"),
@@ -33,24 +33,24 @@ _FORMS: dict[object, tuple[str, str]] = {
     "symbol_name": ("_b.str", "_b.str"),
     "flat_symbol": ("_b.str", "_b.str"),
     "symbol": ("_b.str | _t.Sequence[_b.str]", "_b.str | _b.list[_b.str]"),
-    "type": ("_rt.TypeLike", "_ir.Type"),
-    "dictionary": ("_t.Mapping[_b.str, _rt.AnyAttribute]", "_b.dict[_b.str, _ir.Attribute]"),
-    "affine_map": ("_rt.AffineMapLike", "_ir.AffineMap"),
-    "integer_set": ("_rt.IntegerSetLike", "_ir.Attribute"),
+    "type": ("_ty.TypeLike", "_ty.SomeType"),
+    "dictionary": ("_t.Mapping[_b.str, _ty.AnyAttribute]", "_b.dict[_b.str, _ir.Attribute]"),
+    "affine_map": ("_ty.AffineMapLike", "_ir.AffineMap"),
+    "integer_set": ("_ty.IntegerSetLike", "_ir.Attribute"),
     "opaque": ("", "_ir.Attribute"),
 }
 # A view reads these as Python values where it can, though not as an array's items.
-_CONSTANTS: dict[object, str] = {"typed": "_rt.Numbers", "elements": "_rt.Numbers", "int_elements": "_rt.Integers"}
+_CONSTANTS: dict[object, str] = {"typed": "_ty.Numbers", "elements": "_ty.Numbers", "int_elements": "_ty.Integers"}
 
 
 # Unions that would crowd a signature, and their names in the format.
 _NAMED = {
-    "_t.Sequence[_b.int | _ir.Attribute] | _rt.ArrayLike | _ir.Attribute": "_rt.IntItems",
-    "_t.Sequence[_rt.IntItems] | _rt.ArrayLike | _ir.Attribute": "_rt.IntLists",
-    "_t.Sequence[_b.int] | _rt.ArrayLike | _ir.Attribute": "_rt.IntList",
-    "_b.str | _b.bytes | _ir.Attribute": "_rt.StringLike",
-    "_b.str | _t.Sequence[_b.str] | _ir.Attribute": "_rt.SymbolLike",
-    "_t.Mapping[_b.str, _rt.AnyAttribute]": "_rt.Attributes",
+    "_t.Sequence[_b.int | _ir.Attribute] | _ty.ArrayLike | _ir.Attribute": "_ty.IntItems",
+    "_t.Sequence[_ty.IntItems] | _ty.ArrayLike | _ir.Attribute": "_ty.IntLists",
+    "_t.Sequence[_b.int] | _ty.ArrayLike | _ir.Attribute": "_ty.IntList",
+    "_b.str | _b.bytes | _ir.Attribute": "_ty.StringLike",
+    "_b.str | _t.Sequence[_b.str] | _ir.Attribute": "_ty.SymbolLike",
+    "_t.Mapping[_b.str, _ty.AnyAttribute]": "_ty.Attributes",
 }
 
 
@@ -73,7 +73,7 @@ def _names_other(term: schema.Term) -> bool:
 
 
 def kind_union(words: Sequence[str]) -> str:
-    return " | ".join(f"_rt.{word}Kind" for word in words)
+    return " | ".join(f"_ty.{word}Kind" for word in words)
 
 
 def value_kind(field: Field) -> str:
@@ -94,12 +94,12 @@ class Annotator:
                 taken = taken.replace(union, name)
             return taken
         kinds = kind_union(kind_words(field.constraint))
-        operand = f"_rt.Operand[{kinds}]" if kinds else "_rt.Operand"
+        operand = f"_ty.Operand[{kinds}]" if kinds else "_ty.Operand"
         one = {
-            "result": tags.taken_type(field.constraint.predicate) or "_rt.TypeLike",
+            "result": tags.taken_type(field.constraint.predicate) or "_ty.TypeLike",
             "operand": operand,
-            "mixed": "_rt.IndexLike" if field.constraint.kinds == ("index",) else f"{operand} | _rt.Integer",
-            "region": "_rt.Body",
+            "mixed": "_ty.IndexLike" if field.constraint.kinds == ("index",) else f"{operand} | _ty.Integer",
+            "region": "_ty.Body",
             "successor": "_ir.Block",
         }[field.role]
         return repeated(one, field, "_t.Sequence")
@@ -117,11 +117,11 @@ class Annotator:
         if form[0] == "array" and isinstance(form[1], tuple):
             item = self._taken(form[1])
             # A str is a Sequence of str, and would pass for a list of them.
-            plain = f"{'_rt.ListOf' if '_b.str' in item else '_t.Sequence'}[{item}]"
-            plain += " | _rt.ArrayLike" * _holds_integers(form)
+            plain = f"{'_ty.ListOf' if '_b.str' in item else '_t.Sequence'}[{item}]"
+            plain += " | _ty.ArrayLike" * _holds_integers(form)
             plain += f" | {item.removesuffix(' | _ir.Attribute')}" * ("optional" in form[2:])
         elif form[0] == "dense_array":
-            plain = f"_t.Sequence[{_element(form)}] | _rt.ArrayLike"
+            plain = f"_t.Sequence[{_element(form)}] | _ty.ArrayLike"
         elif form[0] == "enum":
             plain, enum = self.enums[str(form[1])]
             if "keywords" in form[3:]:

@@ -1,8 +1,8 @@
-"""The private names at the top of a generated module, declared as the printing of its ops asks for them."""
+"""The names at the top of a generated module, declared as the printing of its ops asks for them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from opbuild.codegen import names, schema
 from opbuild.codegen.annotations import Annotator, kind_union
@@ -10,6 +10,8 @@ from opbuild.codegen.literals import literal
 
 # The order of the declarations, each of which may use those of an earlier rank.
 _ALIAS, _PLAIN, _LATE = range(3)
+# How many states `Once` tells apart. Any further ones share the last place, as a union.
+_PLACES = 16
 _FAMILIES = {
     "Tensor Vector Float": "FloatLike",
     "Tensor Vector Integer": "IntegerLike",
@@ -22,11 +24,10 @@ _FAMILIES = {
 
 
 class Declarations:
-    def __init__(self, annotator: Annotator) -> None:
+    def __init__(self, annotator: Annotator, exported: Iterable[str]) -> None:
         self.annotator = annotator
-        self._scope = names.Scope()
+        self._scope = names.Scope(exported)
         self._declared: dict[object, tuple[int, str, str]] = {}
-        self._options: dict[str, str] = {}
 
     def lines(self) -> list[str]:
         declared = sorted(self._declared.values())
@@ -41,32 +42,43 @@ class Declarations:
             lambda name: f'_te.TypeVar("{name}", covariant=True, default={default})',
         )
 
+    def build(self, builder: str, required: Sequence[str], method: str, runs: str) -> str:
+        """A builder's `build` (see `opbuild._static.states`), and its `__init__`, which leaves every state unset."""
+        places = [[name] for name in required[: _PLACES - 1]] + [[*required[_PLACES - 1 :]]] * (
+            len(required) >= _PLACES
+        )
+        needs = "".join(
+            f", _ty.Needs[{' | '.join(map(self.state, each))}, _t.Literal[{', '.join(map(literal, each))}]"
+            for each in places
+        )
+        start = f"\n\n    if _t.TYPE_CHECKING:\n        def __init__(self: {builder}) -> None: ..." * bool(required)
+        return f"    build: _ty.Once[{method}{needs}{']' * len(places)}] = {runs}{start}"
+
     def kinds(self, words: Sequence[str]) -> str:
         """A union of kinds, which has a name if it is long."""
         if len(words) < 3:
             return kind_union(words)
-        return self._declare(("kinds", *words), f"_{_family(words)}Kind", lambda _: kind_union(words), _ALIAS)
+        name = f"_{_FAMILIES.get(' '.join(words)) or 'Or'.join(words)}Kind"
+        return self._declare(("kinds", *words), name, lambda _: f'"{kind_union(words)}"', _ALIAS)
 
-    def element_bound(self, words: Sequence[str]) -> str | None:
-        return " | ".join(f"_rt.{word}Element" for word in words) or None
+    def elements(self, words: Sequence[str]) -> str | None:
+        return " | ".join(f"_ty.{word}Element" for word in words) or None
 
-    def kind_variable(self, words: Sequence[str]) -> str:
-        return self.variable(_family(words), self.kinds(words)) if words else self.variable("AnyKind", "_ir.Type")
+    def variable(self, name: str, bound: str | None = None, default: str = "_t.Any", *, covariant: bool = False) -> str:
+        """A type variable. One that a checker's messages may show has a name that explains them, with no underscore."""
+        options = f', bound="{bound}"' * bool(bound) + ", covariant=True" * covariant
+        is_variable = any(default == each for _, each, _ in self._declared.values())
+        options += f", default={default}" if is_variable or default == "_t.Any" else f', default="{default}"'
+        rank = _LATE if is_variable else _PLAIN
+        return self._declare(("variable", name, options), name, lambda name: f'_te.TypeVar("{name}"{options})', rank)
 
-    def variable(self, stem: str, bound: str | None = None, *, covariant: bool = False) -> str:
-        """A type variable that defaults to Any."""
-        options = f", bound={bound}" * bool(bound) + ", covariant=True" * covariant
-        name = self._declare(
-            ("variable", stem, bound), f"_{stem}", lambda name: f'_te.TypeVar("{name}"{options}, default=_t.Any)'
-        )
-        self._options[name] = options
-        return name
-
-    def fallback(self, variable: str) -> str:
-        """A type variable that defaults to another."""
-        options = f"{self._options[variable]}, default={variable}"
-        preferred = f"{variable.rstrip('_')}Result"
-        return self._declare(("fallback", variable), preferred, lambda name: f'_te.TypeVar("{name}"{options})', _LATE)
+    def limited(self, kinds: Sequence[str], elements: Sequence[str], shared: bool, suffix: str) -> str:
+        """The type variable for a whole value of some kinds and elements, which several operands may share."""
+        family = _FAMILIES.get(" ".join(kinds)) or "Or".join(kinds) or ("Type" if shared else "AnyType")
+        usual = [word for word in ("Float", "Integer", "Index") if word in kinds]
+        name = "Same" * shared + family + f"Of{'Or'.join(elements)}" * (list(elements) not in ([], usual)) + suffix
+        bound = ", ".join(filter(None, (self.kinds(kinds) or "_t.Any", self.elements(elements))))
+        return self.variable(name, f"_ty.Container[{bound}]" if kinds or elements else None)
 
     def parameters(self, stem: str) -> str:
         return self._declare(("parameters", stem), f"_{stem}", lambda name: f'_te.ParamSpec("{name}", default=...)')
@@ -85,7 +97,3 @@ class Declarations:
             name = self._scope.claim(preferred)
             self._declared[key] = rank, name, value(name)
         return self._declared[key][1]
-
-
-def _family(words: Sequence[str]) -> str:
-    return _FAMILIES.get(" ".join(words)) or "Or".join(words) + "Type" * (len(words) == 1)

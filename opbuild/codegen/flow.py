@@ -20,7 +20,7 @@ element        the result is its element
 bool           the result has its shape, and i1 for its element
 same_element   the result has its element
 members        the source, or each of its members, is an element of the result
-output         there is one result, of the source's type, if the source is a tensor
+output         there is one result, of the source's type, if the source is a tensor. Otherwise there is none
 outputs        each result has the type of one member of the source
 """
 
@@ -36,6 +36,8 @@ class Flow:
     elements: Mapping[str, str] = field(default_factory=dict)
     """For each operand whose element must be another's, the name of the first in its group."""
     shapes: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
+    """Likewise, for the operands of one type of which nothing else shares only the element or the shape."""
     parts: Mapping[str, Field] = field(default_factory=dict)
     """For a shaped operand, the operand that is one of its elements."""
     numbers: frozenset[str] = frozenset()
@@ -64,13 +66,21 @@ def flow_of(op: Op) -> Flow:
     # No annotation stands for a dialect's type.
     is_open = sole and not sole.constraint.fixed and not tags.taken_type(sole.constraint.predicate)
     stated = sole if is_open and how in (None, "same_element", "members") else None
+    by_element, by_shape, by_type = (_shared(compared, leaders) for leaders in (elements, shapes, types))
+    whole = {
+        name: leader
+        for name, leader in by_type.items()
+        if _group(by_type, name) == _group(by_element, name) == _group(by_shape, name)
+        and _group(by_type, name).isdisjoint(each.name for each in parts.values())
+    }
     return Flow(
         how,
         source,
         results,
         stated,
-        _shared(compared, elements),
-        _shared(compared, shapes),
+        by_element,
+        by_shape,
+        whole,
         parts,
         frozenset(each.name for each in op.of("operand") if _takes_numbers(op, each)),
     )
@@ -83,6 +93,10 @@ def _origin(
     singles = [each for each in operands if each.arity == "single"]
     if "one_output" in op.traits:
         return "output", op.of("operand")[-1], tuple(results)
+    for source in singles:
+        is_optional = [each.arity for each in results] == ["optional"]
+        if is_optional and {"tensor", "memref"} <= {*source.constraint.kinds} and _together(types, results[0], source):
+            return "output", source, tuple(results)
     for source in filter(None, (op.kind_source, *singles)):
         if same := [each for each in results if _together(types, each, source) and not _is_list(each)]:
             return "same", source, tuple(same)
@@ -108,8 +122,9 @@ def _origin(
 def _takes_numbers(op: Op, operand: Field) -> bool:
     kinds = set(operand.constraint.kinds or (*SCALARS, *SHAPED))
     if len(op.of("operand")) == 1 and not operand.constraint.fixed:
-        # No other operand gives the number a type, and `math.exp` must take no more than `math.isnan` does.
-        return False
+        # Only a stated result can give the number a type.
+        tied = any({operand.name, each.name} <= {*group} for each in op.of("result") for group in op.same_types)
+        return tied and operand.arity == "single" and not kinds <= {"memref", "other"}
     if operand.constraint.fixed or any(operand.name in group for group in op.same_types):
         return not kinds <= {"memref", "other"}
     whole = element_source(op.name, operand.name)
@@ -142,3 +157,7 @@ def _shared(mentions: Sequence[Field], leaders: Mapping[str, str]) -> dict[str, 
     groups = [(each.name, leaders.get(each.name, each.name)) for each in mentions]
     counts = Counter(leader for _, leader in groups)
     return {name: leader for name, leader in groups if counts[leader] > 1}
+
+
+def _group(leaders: Mapping[str, str], name: str) -> set[str]:
+    return {each for each, leader in leaders.items() if leader == leaders.get(name)}

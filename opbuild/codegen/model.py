@@ -91,7 +91,6 @@ class Module:
     name: str
     ops: tuple[Op, ...]
     enums: tuple[schema.Enum, ...]
-    rules: str | None
     misfits: tuple[str, ...] = ()
     """A sentence on each override that was left out."""
     definitions: tuple[Definition, ...] = ()
@@ -127,7 +126,7 @@ def resolve(dialect: schema.Dialect, overrides: Overrides, strict: bool) -> Modu
                 "which may differ from that of opbuild.dialects"
             )
     module = names.module_name(dialect.name)
-    return Module(dialect.name, module, tuple(ops), dialect.enums, overrides.rules, tuple(misfits))
+    return Module(dialect.name, module, tuple(ops), dialect.enums, tuple(misfits))
 
 
 def _op(
@@ -175,7 +174,7 @@ def _op(
         function,
         fields,
         mixed,
-        tuple(sorted({*op.traits, *override.traits})),
+        tuple(sorted({*(_with_field_name(trait, renamed) for trait in op.traits), *override.traits})),
         tuple(dict.fromkeys(group for group in same_types if len(group) > 1)),
         op.differs_on,
         override.infer_result and any(field.role == "result" and field.required for field in fields),
@@ -186,6 +185,12 @@ def _op(
         override.example,
     )
     return resolved if override.handwritten else replace(resolved, parameters=_parameters(resolved, override))
+
+
+def _with_field_name(trait: str, renamed: dict[str, str]) -> str:
+    """An effect, such as "reads:operand#0", with its field's Python name."""
+    word, _, label = trait.partition(":")
+    return f"{word}:{renamed[label]}" if label in renamed else word
 
 
 def _fields(op: schema.Op) -> Iterator[tuple[str, Field]]:
@@ -274,17 +279,6 @@ def _pairs(fields: dict[str, Field]) -> Iterator[tuple[str, str, str]]:
                     break
 
 
-def _with_trailing_defaults(fields: Sequence[Field], op: Op) -> tuple[str, ...]:
-    def omittable(index: int) -> bool:
-        field = fields[index]
-        if field.role == "result":
-            return op.infer_result
-        return index > 0 and field.role != "attribute" and field.arity != "single"
-
-    last_needed = max((index for index in range(len(fields)) if not omittable(index)), default=-1)
-    return tuple(field.name + "?" * (index > last_needed) for index, field in enumerate(fields))
-
-
 def _parameters(op: Op, override: OpOverride) -> tuple[Parameter, ...]:
     """A function's parameters. It takes each shorthand, under its short name, in place of the fields that it fills."""
     shorthands = {each.fills[0].name: each for each in op.mixed}
@@ -312,10 +306,7 @@ def _parameters(op: Op, override: OpOverride) -> tuple[Parameter, ...]:
             if field.role in role
         ]
         positional = tuple(each.name for each in order if needed(each) and each.name not in override.empty_by_default)
-        if override.trailing_defaults:
-            results = [field for field in op.of("result") if field.required]
-            positional = _with_trailing_defaults([*(remaining[name] for name in positional), *results], op)
-        elif not op.infer_result:
+        if not op.infer_result:
             positional += tuple(field.name for field in op.of("result") if field.required)
         elif op.sole_result:
             positional += (f"{op.sole_result.name}?",)

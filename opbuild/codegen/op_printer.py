@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,9 +13,9 @@ from opbuild.codegen.declarations import Declarations
 from opbuild.codegen.flow import flow_of
 from opbuild.codegen.literals import Code, docstring, literal
 from opbuild.codegen.model import Field, Op, Parameter
-from opbuild.codegen.signatures import Signatures, Variant, subscript
+from opbuild.codegen.signatures import UNREAD, Parts, Signatures, Variant, subscript
 
-PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
+_PLACEMENT = "loc: _ir.Location | None = None, ip: _ir.InsertionPoint | None = None"
 _WIDTH = 120
 _DEFAULTS = {"None": "None", "()": "()", "empty region": "_rt.EMPTY_REGION"}
 
@@ -25,7 +25,8 @@ class OpPrinter:
     op: Op
     module: Declarations
     bases: ClassVar[str] = "_rt"
-    """The module that has Builder, View and ValueView."""
+    """The module that has Builder, BUILD_OP, View and ValueView."""
+    build_method: ClassVar[str] = "_ty.Build"
 
     @cached_property
     def signatures(self) -> Signatures:
@@ -86,15 +87,15 @@ class OpPrinter:
 
     # The builder
 
-    def in_state(self, changed: Mapping[str, str] | None = None, rest: str | None = None) -> str:
-        """The builder's type, with some states given. The others are `rest`, or else stay as they are."""
-        states = [(changed or {}).get(each.name) or rest or self.module.state(each.name) for each in self.op.states]
-        return f"{self.builder}[{', '.join(states)}]" if states else self.builder
+    def in_state(self, changed: Mapping[str, str]) -> str:
+        """The builder's type, with some states and parts of its result given. The others stay as they are."""
+        states = [changed.get(each.name) or self.module.state(each.name) for each in self.op.states]
+        parts = [changed.get(each, each) for each in self.signatures.built_parts if each != "_t.Any"]
+        return subscript(self.builder, *states, *parts)
 
     def print_builder(self) -> Iterator[str]:
         op = self.op
-        states = ", ".join(self.module.state(field.name) for field in op.states)
-        generic = f"_t.Generic[{states}], " if states else ""
+        generic = f"_t.Generic{self.in_state({}).removeprefix(self.builder)}, " if op.states else ""
         yield f"class {self.builder}({self.bases}.Builder, {generic}spec={self.spec}):"
         required = ", ".join(field.name for field in op.states) or "nothing"
         yield docstring(f"Builds `{op.name}`. Requires {required}.", op.summary, op.link, indent=4)
@@ -103,36 +104,33 @@ class OpPrinter:
         if groups := self.signatures.same_states():
             same = ",".join(" ".join(field.name for field in group) for group in groups)
             yield f"    _same: _t.Literal[{literal(same)}]"
-        if states:
-            yield f"\n    if _t.TYPE_CHECKING:\n        def __init__(self: {self.builder}) -> None: ..."
+        finish = f"{self.build_method}[{self.signatures.built_view(self.view)}]"
+        yield self.module.build(self.builder, [each.name for each in op.states], finish, f"{self.bases}.BUILD_OP")
         for field in (*op.fields, *op.mixed):
             yield from self._setter(field)
         if op.infer_result:
             yield self._transition("infer_result", op.of("result"), [])
             yield docstring("Work out the result types from the other fields, at `build()`.", indent=8)
             yield "        return self._infer_result()"
-        read, arguments = self.signatures.build()
-        receiver = f"self: {self.in_state(read, '_rt.Set')}" if states else "self"
-        yield from self.print_build(receiver, subscript(self.view, *arguments))
-
-    def print_build(self, receiver: str, returned: str) -> Iterator[str]:
-        yield method("build", [receiver, f"*, {PLACEMENT}"], returned)
-        yield docstring("Insert and verify the op.", indent=8)
-        yield "        return self._build(loc, ip)"
 
     def _setter(self, field: Field) -> Iterator[str]:
-        taken, state = self.signatures.setter(field)
+        taken, state, parts = self.signatures.setter(field)
         nullable = "" if field.required or field.fills else " | None"
-        yield self._transition(field.name, field.fills or (field,), [f"{field.name}: {taken}{nullable}"], state)
+        parameter = f"{field.name}: {taken}{nullable}"
+        yield self._transition(field.name, field.fills or (field,), [parameter], state, parts)
         yield docstring(self._describe(field), indent=8)
         yield f"        return self._set({literal(field.name)}, {field.name})"
 
-    def _transition(self, name: str, fields: Sequence[Field], parameters: list[str], state: str = "_rt.Set") -> str:
-        """The head of a method that sets some fields."""
+    def _transition(
+        self, name: str, fields: Sequence[Field], parameters: list[str], state: str = "_rt.Set", parts: Parts = UNREAD
+    ) -> str:
+        """The head of a method that sets some fields, and with them some parts of the result's type."""
         flipped = [field.name for field in fields if field.required]
         if not flipped:
             return method(name, ["self", *parameters], "_t.Self")
-        before, after = (self.in_state(dict.fromkeys(flipped, each)) for each in ("_rt.Unset", state))
+        given = dict(pair for pair in zip(self.signatures.built_parts, parts, strict=True) if "_t.Any" not in pair)
+        before = self.in_state(dict.fromkeys(flipped, "_rt.Unset") | dict.fromkeys(given, "_t.Any"))
+        after = self.in_state(dict.fromkeys(flipped, state) | given)
         return method(name, [f"self: {before}", *parameters], after)
 
     def _describe(self, field: Field) -> str:
@@ -146,12 +144,14 @@ class OpPrinter:
         parameters = self.signatures.view_parameters()
         base = "View"
         if is_value:
-            base = parameters.of("ValueView") if parameters else f"ValueView{value_kind(results[0])}"
+            kind, *rest = parameters or Parts(value_kind(results[0])[1:-1] or "_t.Any")
+            # A base is evaluated, and kinds are for checkers only.
+            base = subscript("ValueView", f'"{kind}"' if kind.startswith("_ty.") else kind, *rest)
         yield f"class {self.view}({self.bases}.{base}, spec={self.spec}):"
         yield docstring(f"The view of one `{op.name}` op.", op.summary, op.link, indent=4)
         yield "\n    __slots__ = ()"
         yield f"\n    @_b.staticmethod\n    def builder() -> {self.builder}:\n        return {self.builder}()"
-        yield f"\n    def to_builder(self) -> {self.in_state(rest='_rt.Preset')}:"
+        yield f"\n    def to_builder(self) -> {subscript(self.builder, *['_rt.Preset'] * len(op.states))}:"
         yield docstring("A complete builder with this op's fields, any of which can be set anew.", indent=8)
         yield "        return self._to_builder()"
         taken = {field.name for field in op.fields}
@@ -177,21 +177,12 @@ class OpPrinter:
         op = self.op
         if op.parameters is None:
             return
-        spellings, parameters = [op.parameters], list(op.parameters)
-        given = {parameter.field.name: parameter.name for parameter in op.parameters}
-        for index, body in enumerate(op.parameters):
-            if body.field.role == "region" and body.name != body.field.name and body.default is None:
-                # A region that an override has renamed is also taken under its own name, by keyword.
-                own = Parameter(body.field.name, body.field, False)
-                later = [replace(each, positional=False) for each in op.parameters[index + 1 :]]
-                spellings.append((*op.parameters[:index], own, *later))
-                parameters[index : index + 1] = (replace(each, default="None") for each in (body, own))
-                given[own.name] = f"_rt.either({self.spec}, {literal(own.name)}, {body.name}, {own.name})"
+        parameters = op.parameters
+        given = {parameter.field.name: parameter.name for parameter in parameters}
         scope = names.Scope(each.name for each in parameters)
         discardable = scope.claim("discardable_" * any(each.name == "attributes" for each in parameters) + "attributes")
-        extra = f"{discardable}: _rt.Attributes | None = None"
-        variants = self.signatures.variants()
-        overloads = [self._signature(each, variant, extra) for variant in variants for each in spellings]
+        extra = f"{discardable}: _ty.Attributes | None = None"
+        overloads = [self._signature(parameters, variant, extra) for variant in self.signatures.variants()]
         if len(overloads) > 1:
             yield from (f"@_t.overload\n{signature} ..." for signature in overloads)
             overloads = [self._signature(parameters, self.signatures.implementation(), extra)]
@@ -218,7 +209,7 @@ class OpPrinter:
         positional, by_keyword = (
             [declare(p) for p in parameters if p.positional is wanted] for wanted in (True, False)
         )
-        lines = "".join(f"    {each},\n" for each in (*positional, "*", *by_keyword, *extra, *PLACEMENT.split(", ")))
+        lines = "".join(f"    {each},\n" for each in (*positional, "*", *by_keyword, *extra, *_PLACEMENT.split(", ")))
         return f"def {self.op.function}(\n{lines}) -> {variant.returned}:"
 
 

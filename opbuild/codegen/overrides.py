@@ -49,21 +49,14 @@ class OpOverride:
 
     A variadic operand that is left out is empty; anything else is for a rule to supply. Other fields go by keyword.
     """
-    trailing_defaults: bool = False
-    """Without `function`: all required results stay positional, and the last parameters may be left out.
-
-    Those are the results that a rule gives, and the variadic operands before them, but for the first parameter.
-    """
     empty_by_default: tuple[str, ...] = ()
     """Variadic operands and regions that the function takes by keyword, and leaves empty by default."""
     handwritten: bool = False
-    """The function is in the dialect's rules."""
+    """The function is in the dialect's rules, and in its module of `opbuild._format3`."""
 
 
 @dataclass(frozen=True)
 class Overrides:
-    rules: str | None = None
-    """The module, within `opbuild`, that holds the dialect's rules."""
     page: str | None = None
     """The dialect's page in MLIR's documentation."""
     keep_removed: bool = False

@@ -50,14 +50,6 @@ def bound(constraint: Constraint) -> tuple[str, ...]:
     return tuple(words)
 
 
-def bound_by_kinds(constraint: Constraint) -> tuple[str, ...]:
-    """The same, widened to every scalar of the constraint's kinds: "Float" for a float or a vector of f32."""
-    kinds = [kind for kind in SCALARS if kind in constraint.kinds]
-    covered = set(allowed(constraint)) <= {scalar for kind in kinds for scalar in SCALARS[kind]}
-    narrows = bound(constraint) and len(kinds) < len(SCALARS) and not set(SHAPED).isdisjoint(constraint.kinds)
-    return tuple(kind.title() for kind in kinds) if covered and narrows else ()
-
-
 def _holds(term: Term, kind: Kind, detail: str | tuple[Kind, str | None] | None) -> bool | None:
     """Three-valued. The detail is a scalar's spelling, or a shaped type's element if that is known."""
     head, *arguments = term

@@ -112,6 +112,11 @@ class Op:
     function           FunctionOpInterface: the entry block's arguments are the inputs of its function type
     pure               has no memory effect, so may be erased when unused
     recursively_pure   is pure if all that its regions hold is
+    reads, writes, allocates, frees                   its effects; "reads:memref" is one on that field
+    recursive_effects  has those, and the effects of all that its regions hold
+    speculatable, recursively_speculatable            may run where it otherwise wouldn't
+    loop, branch, region_branch, call, callee, structured     it declares that interface
+    commutative, idempotent, involution, return_like, allocation_scope
     """
     terminator: str | None = None
     """The name of the op that ends its blocks, where ODS says (SingleBlockImplicitTerminator) or, for a function,

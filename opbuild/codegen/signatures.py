@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from opbuild.codegen import scalars
@@ -11,8 +13,11 @@ from opbuild.codegen.annotations import kind_words, repeated, value_kind
 from opbuild.codegen.declarations import Declarations
 from opbuild.codegen.flow import Flow
 from opbuild.codegen.model import Field, Op
+from opbuild.codegen.schema import Constraint
 
 _ANY = "_t.Any"
+# To pass a function as a body, pyright needs this bound on its result, and mypy needs one that takes any `Yield`.
+_VALUE = "_ir.Value | _t.Any"
 _OVERLOADED = ("output", "outputs")
 
 
@@ -27,12 +32,23 @@ class Parts(NamedTuple):
         return subscript(generic, *self)
 
 
+UNREAD = Parts()
+
+
 class Variant(NamedTuple):
     """One signature of a function."""
 
     taken: dict[str, str]
     """The annotations, by field."""
     returned: str
+
+
+class Setter(NamedTuple):
+    taken: str
+    state: str = "_rt.Set"
+    """What it gives. For the plugin, an operand's state holds what is known of its type."""
+    parts: Parts = UNREAD
+    """What it says of the result's type."""
 
 
 def subscript(generic: str, *arguments: str) -> str:
@@ -56,20 +72,25 @@ class _Variables:
     _names: dict[tuple[str, str], str] = field(default_factory=dict)
     _counts: Counter[str] = field(default_factory=Counter)
 
-    def element(self, group: str, bound: tuple[str, ...]) -> str:
-        return self._numbered(("element", group), "Or".join(bound) or "Elem", self.module.element_bound(bound))
+    def element(self, group: str, allowed: tuple[str, ...]) -> str:
+        stem, bound = f"Same{'Or'.join(allowed)}Element", self.module.elements(allowed)
+        return self._numbered(("element", group), stem, lambda name: self.module.variable(name, bound))
 
     def shape(self, group: str) -> str:
-        return self._numbered(("shape", group), "Dims", None)
+        return self._numbered(("shape", group), "SameShape", self.module.variable)
+
+    def whole(self, group: str, constraint: Constraint, shared: bool) -> str:
+        limits = kind_words(constraint), scalars.bound(constraint)
+        return self._numbered(("type", group), "", lambda suffix: self.module.limited(*limits, shared, suffix))
 
     def rest(self) -> str:
         self._counts["Rest"] += 1
         return self.module.parameters(f"Rest{self._suffix('Rest')}")
 
-    def _numbered(self, key: tuple[str, str], stem: str, bound: str | None) -> str:
+    def _numbered(self, key: tuple[str, str], stem: str, declare: Callable[[str], str]) -> str:
         if key not in self._names:
             self._counts[stem] += 1
-            self._names[key] = self.module.variable(f"{stem}{self._suffix(stem)}", bound)
+            self._names[key] = declare(f"{stem}{self._suffix(stem)}")
         return self._names[key]
 
     def _suffix(self, stem: str) -> str:
@@ -87,91 +108,101 @@ class Signatures:
     def _plain(self, field: Field, variables: _Variables) -> str:
         """The annotation of a field that has no part in the flow."""
         if field.role == "operand":
-            bound = self._bound(field)
-            # One variable would tie the members of a list to each other.
-            ties = field.arity != "single" and len(scalars.allowed(field.constraint)) > 1
-            element = variables.element(field.name, bound) if bound and not ties else _ANY
-            return self._operand(field, Parts(self._kinds(field), element).of("_rt.Operand"))
+            return self._allowed(field, variables)
         if field.role == "region" and field.least_arguments:
-            return f"_rt.Body{min(field.least_arguments, 2)}[{_ANY}, {variables.rest()}]"
+            return f"_ty.Body{min(field.least_arguments, 2)}[{_ANY}, {variables.rest()}]"
         return self.module.annotator.taken(field)
 
-    def _bound(self, operand: Field) -> tuple[str, ...]:
-        """The elements that a checker allows.
+    def _allowed(self, operand: Field, variables: _Variables, read: Parts = UNREAD) -> str:
+        """An operand that need only be of certain kinds and elements, and some of whose parts may be read."""
+        elements = self.module.elements(scalars.bound(operand.constraint))
+        if elements is None and read.kind == _ANY:
+            return self._operand(operand, read._replace(kind=self._kinds(operand)).of("_ty.Operand"))
+        # A variable would tie the members of a list to each other, and keep two conversions from sharing a table.
+        is_conversion = self.flow.stated is not None and len(self.op.of("operand")) == 1
+        if read == UNREAD and (is_conversion or operand.arity in ("variadic", "segments")):
+            return self._operand(operand, subscript("_ty.Container", self._kinds(operand), elements or _ANY))
+        return self._source(operand, self._pattern(read), variables, alone=True)
 
-        Ops such as `tosa.add` and `tosa.logical_and` share tables and variables in users' code, which mypy allows only
-        if they take the same elements. So the kinds alone decide, but for a condition or a mask.
-        """
-        exact = scalars.bound(operand.constraint)
-        is_elementwise = self.op.of("result") and len({self._kinds(each) for each in self.op.of("operand")}) == 1
-        return exact if exact == ("I1",) and not is_elementwise else scalars.bound_by_kinds(operand.constraint)
+    def _pattern(self, read: Parts) -> str:
+        """A value whose parts are read. mypy would pass an Any for its kind on to a call that gives the value."""
+        if read != UNREAD and read.kind == _ANY:
+            read = read._replace(kind=self.module.variable("_OwnKind", "_ir.Type"))
+        return _ANY if read == UNREAD else read.of("_ir.Value")
 
     def _operand(self, field: Field, one: str) -> str:
         if field.name in self.flow.numbers:
             allowed = scalars.allowed(field.constraint)
             whole = allowed and set(allowed).isdisjoint(scalars.SCALARS["float"])
-            one += " | _rt.Integer" if whole else " | _rt.Number"
-        return repeated(one.replace("_rt.Operand[_rt.IndexKind] | _rt.Integer", "_rt.IndexLike"), field, "_t.Sequence")
+            one += " | _ty.Integer" if whole else " | _ty.Number"
+        return repeated(one.replace("_ty.Operand[_ty.IndexKind] | _ty.Integer", "_ty.IndexLike"), field, "_t.Sequence")
 
     def _kinds(self, field: Field) -> str:
         return self.module.kinds(kind_words(field.constraint)) or _ANY
 
-    def _kind_variable(self, field: Field) -> str:
-        return self.module.kind_variable(kind_words(field.constraint))
-
-    def _out(self, field: Field) -> Parts:
+    def _out(self, result: Field) -> Parts:
         """The variables that reach a result, whose kind is fixed if its constraint allows only one.
 
-        They have no bounds. Given a plain type, mypy solves them from where the result goes, which may allow more.
+        They have no bounds. mypy solves them from where the result goes, which may allow more.
         """
-        kind = value_kind(field)[1:-1] or self.module.variable("AnyKind", "_ir.Type")
-        return Parts(kind, self.module.variable("ElemOut"), self.module.variable("DimsOut"))
+        kind = value_kind(result)[1:-1] or self.module.variable("_AnyKind", "_ir.Type")
+        return Parts(kind, self.module.variable("_ElemOut"), self.module.variable("_DimsOut"))
 
     def _element(self, whole: Field, result: Field) -> tuple[str, Parts]:
         """An operand whose element is the result."""
         out = self._out(result)
-        spare = self.module.variable("Elem"), self.module.variable("Dims")
-        return subscript("_rt.Container", self._kinds(whole), out.of("_ir.Value"), *spare), out
+        # mypy would pass an Any for its own element on to a call that gives the operand.
+        own = self.module.variable("_OwnElement")
+        return subscript("_ty.Container", self._kinds(whole), out.of("_ir.Value"), own), out
 
-    def _comparand(self, operand: Field, variables: _Variables) -> tuple[str, Parts]:
-        """An operand of a comparison, and the result."""
-        element, shape = self._compared(operand, variables)
-        out = self._out(self.flow.results[0])._replace(shape=shape)
-        return self._operand(operand, subscript("_rt.Comparand", self._kinds(operand), *out[:2], element, shape)), out
+    def _member(self) -> str:
+        return self.module.variable("_Member", "_ir.Value")
 
-    def _members(self, source: Field) -> str:
-        return self._operand(source, f"_rt.Member[{self.module.variable('Member', '_ir.Value')}]")
+    def _source(
+        self, operand: Field, given: str, variables: _Variables, *, alone: bool = False, fallback: str = ""
+    ) -> str:
+        """An operand that one variable checks, along with the others of its type, and that is also read as `given`."""
+        group = [operand, *([] if alone else self._peers(operand))]
+        strictest = min(group, key=lambda each: (len(scalars.allowed(each.constraint)), self.op.fields.index(each)))
+        checked = variables.whole(strictest.name, strictest.constraint, len(group) > 1)
+        source = ("_ty.FirstSource", fallback) if fallback else ("_ty.Source",)
+        return self._operand(operand, subscript(*source, checked, given))
+
+    def _peers(self, operand: Field) -> list[Field]:
+        """The other operands of its type."""
+        types = self.flow.types
+        alike = (each for each in self.op.of("operand") if each.name in types and each is not operand)
+        return [each for each in alike if types[each.name] == types.get(operand.name)]
 
     # The function
 
     def variants(self) -> list[Variant]:
         """The function's signatures, of which the first that fits a call counts."""
-        op, flow, source = self.op, self.flow, self.flow.source
+        flow, source = self.flow, self.flow.source
         if source is None or flow.how not in _OVERLOADED:
             return self._with_bare_bodies([self._variant()])
-        out = Parts("_rt.TensorKind", self.module.variable("ElemOut"), self.module.variable("DimsOut"))
+        out = self._out(flow.results[0])._replace(kind="_ty.TensorKind")
 
         def taking(kind: str, returned: str) -> Variant:
-            output = repeated(out._replace(kind=kind).of("_rt.Operand"), source, "_t.Sequence")
+            output = repeated(out._replace(kind=kind).of("_ty.Operand"), source, "_t.Sequence")
             return Variant({**self._taken(_Variables(self.module)), source.name: output}, returned)
 
         if flow.how == "outputs":
             alike = taking(self._kinds(source), f"_b.tuple[{out.of('_ir.Value')}, ...]")
             return self._with_bare_bodies([alike, self._variant()])
         # With type variables a plain value takes the first overload; with the kinds themselves mypy gives Any.
-        view, variable = f"{op.stem}Operation", self.module.kind_variable
-        return [taking(variable(["Tensor"]), out.of("_ir.Value")), taking(variable(["MemRef"]), view)]
+        tensor, memref = (self.module.variable(f"_{kind}", f"_ty.{kind}Kind") for kind in ("Tensor", "MemRef"))
+        return [taking(tensor, out.of("_ir.Value")), taking(memref, self._without_result())]
+
+    def _without_result(self) -> str:
+        return f"{self.op.stem}Operation" if "one_output" in self.op.traits else "None"
 
     def implementation(self) -> Variant:
         """The signature of a function that has overloads, which accepts all that they do."""
         taken = {each.name: self.module.annotator.taken(each) for each in (*self.op.fields, *self.op.mixed)}
-        for each in self.op.of("operand"):
-            # A checker can't know that every Source and Container is an Operand.
-            wider = each.name in self.flow.parts or (each is self.flow.source and self.flow.how not in _OVERLOADED)
-            taken[each.name] = (
-                "_b.object" if wider else self._operand(each, subscript("_rt.Operand", self._kinds(each)))
-            )
-        returned = f"_ir.Value[_rt.TensorKind] | {self.op.stem}Operation" if self.flow.how == "output" else None
+        # A checker can't know that every Source and Container is an Operand.
+        taken |= {each.name: "_b.object" for each in self.op.of("operand")}
+        returned = f"_ir.Value[_ty.TensorKind] | {self._without_result()}" if self.flow.how == "output" else None
         return Variant(taken, returned or self.returned({}))
 
     def _with_bare_bodies(self, variants: list[Variant]) -> list[Variant]:
@@ -182,113 +213,109 @@ class Signatures:
                 variants = [
                     each._replace(taken={**each.taken, region.name: body})
                     for each in variants
-                    for body in (typed, "_rt.NoParameters")
+                    for body in (typed, "_ty.NoParameters")
                 ]
         return variants
 
     def _taken(self, variables: _Variables) -> dict[str, str]:
         """Every field's annotation, with those operands tied that must agree."""
-        taken = {}
-        for each in (*self.op.fields, *self.op.mixed):
-            if each.name in self.flow.parts:
-                taken[each.name] = self._container(each, Parts(self._kinds(each)), variables)
-            elif each.name in (*self.flow.elements, *self.flow.shapes) and not _is_opaque(each):
-                compared = Parts(self._kinds(each), *self._compared(each, variables))
-                taken[each.name] = self._operand(each, compared.of("_rt.Operand"))
-            else:
-                taken[each.name] = self._plain(each, variables)
-        return taken
+        return {each.name: self._tied(each, variables) for each in (*self.op.fields, *self.op.mixed)}
 
-    def _compared(self, field: Field, variables: _Variables) -> tuple[str, str]:
-        element, shape = (groups.get(field.name, field.name) for groups in (self.flow.elements, self.flow.shapes))
-        # The members of a list may differ in shape.
-        free = field.arity in ("variadic", "segments") and field.name not in self.flow.shapes
-        return variables.element(element, self._bound(field)), _ANY if free else variables.shape(shape)
+    def _tied(self, field: Field, variables: _Variables) -> str:
+        flow = self.flow
+        if field.name in flow.parts:
+            return self._container(field, UNREAD, variables)
+        if _is_opaque(field) or field.name not in (*flow.elements, *flow.shapes):
+            return self._plain(field, variables)
+        if field.name in flow.types:
+            return self._source(field, _ANY, variables)
+        return self._operand(field, self._compared(field, variables).of("_ty.Operand"))
 
-    def _container(self, whole: Field, own: Parts, variables: _Variables) -> str:
-        part = Parts(_ANY, *self._compared(self.flow.parts[whole.name], variables))
-        return subscript("_rt.Container", own.kind, part.of("_ir.Value"), own.element, own.shape)
+    def _compared(self, field: Field, variables: _Variables) -> Parts:
+        """An operand's kinds, and the variables for what it shares with others."""
+        flow, allowed = self.flow, scalars.bound(field.constraint)
+        element = variables.element(flow.elements[field.name], allowed) if field.name in flow.elements else _ANY
+        shape = variables.shape(flow.shapes[field.name]) if field.name in flow.shapes else _ANY
+        return Parts(self._kinds(field), element, shape)
+
+    def _container(self, whole: Field, out: Parts, variables: _Variables) -> str:
+        part = self._compared(self.flow.parts[whole.name], variables)._replace(kind=_ANY)
+        return subscript("_ty.Container", self._kinds(whole), part.of("_ir.Value"), out.element, out.shape)
 
     def _variant(self) -> Variant:
         flow, source, variables = self.flow, self.flow.source, _Variables(self.module)
         taken = self._taken(variables)
-        given: dict[str, Parts] = {}
+        given: dict[str, str] = {}
         if source is not None and flow.stated is None and _is_opaque(source):
             return Variant(taken, self.returned(given))
         if source is not None and flow.how == "same":
-            taken[source.name], out = self._source(source, taken, variables, source is self.op.kind_source)
-            for result in flow.results:
-                given[result.name] = out._replace(kind=value_kind(result)[1:-1] or out.kind)
+            given = dict.fromkeys((each.name for each in flow.results), self._same(source, taken, variables))
         elif source is not None and flow.how == "element":
-            taken[source.name], given[flow.results[0].name] = self._element(source, flow.results[0])
-        elif source is not None and flow.how == "bool" and len(self.op.of("operand")) == 1:
-            # With the operand that `math.exp` has, `math.isnan` can share a list or a variable with it.
-            taken[source.name], out = self._source(source, taken, variables, True)
-            given[flow.results[0].name] = Parts(value_kind(flow.results[0])[1:-1] or _ANY, shape=out.shape)
+            taken[source.name], out = self._element(source, flow.results[0])
+            given[flow.results[0].name] = out.of("_ir.Value")
         elif source is not None and flow.how == "bool":
-            for each in (source, *self._peers(source)):
-                taken[each.name], given[flow.results[0].name] = self._comparand(each, variables)
+            given[flow.results[0].name] = self._comparison(source, taken, variables)
         if (stated := flow.stated) is not None:
             out = self._out(stated)
             if source is not None and flow.how == "members":
-                taken[source.name] = self._members(source)
-                out = out._replace(element=self.module.variable("Member", "_ir.Value"))
-            elif (converted := self._converted()) is not None:
-                taken[converted.name] = self._convertible(converted, out.element if source else _ANY)
+                taken[source.name] = self._operand(source, f"_ty.Member[{self._member()}]")
+                out = out._replace(element=self._member())
             elif source is not None:
-                taken[source.name] = self._lender(source, out.element, variables)
-            taken[stated.name], given[stated.name] = out.of("_rt.Stated"), out
+                taken[source.name] = self._lender(source, Parts(element=out.element), variables)
+            taken[stated.name], given[stated.name] = out.of(self._statement()), out.of("_ir.Value")
         return Variant(taken, self.returned(given))
 
-    def _converted(self) -> Field | None:
-        """The only operand of an op that has no body."""
-        operands = self.op.of("operand")
-        is_sole = len(operands) == 1 and operands[0].arity == "single" and not operands[0].constraint.fixed
-        return operands[0] if is_sole and not self.op.of("region") else None
+    def _statement(self) -> str:
+        return "_ty.Annotation" if self.flow.source else "_ty.Stated"
 
-    def _convertible(self, operand: Field, element: str) -> str:
-        """With no bounded variable, so that mypy can join two conversions in a list or a dict."""
-        if bound := self.module.element_bound(self._bound(operand)):
-            return self._operand(operand, subscript("_rt.Container", self._kinds(operand), bound, element))
-        return self._operand(operand, subscript("_rt.Operand", self._kinds(operand), element))
+    def _same(self, source: Field, taken: dict[str, str], variables: _Variables) -> str:
+        """Let an operand give the result its type, which is returned."""
+        flow, peers = self.flow, self._peers(source)
+        is_tied_in_part = not peers and source.name in (*flow.parts, *flow.elements, *flow.shapes)
+        if is_tied_in_part or value_kind(flow.results[0]):
+            out = self._out(flow.results[0])
+            kind = _ANY if value_kind(flow.results[0]) else out.kind
+            taken[source.name] = self._lender(source, out._replace(kind=kind), variables)
+            return out.of("_ir.Value")
+        result = self.module.variable("_Given", _VALUE, "_ir.Value")
+        if not peers:
+            taken[source.name] = self._source(source, result, variables)
+            return result
+        # Given a number, the result falls back on the next operand.
+        first = self.module.variable("_FirstGiven", _VALUE, result)
+        taken[source.name] = self._source(source, first, variables, fallback=result)
+        taken[peers[0].name] = self._source(peers[0], result, variables)
+        return first
 
-    def _lender(self, source: Field, element: str, variables: _Variables) -> str:
-        """An operand whose element alone reaches the result."""
-        kinds, (same_element, shape) = self._kinds(source), self._compared(source, variables)
-        if source.name not in self.flow.elements:
-            return self._operand(source, subscript("_rt.Operand", kinds, element, shape))
-        return self._operand(source, subscript("_rt.Source", kinds, same_element, shape, kinds, element, shape))
+    def _comparison(self, source: Field, taken: dict[str, str], variables: _Variables) -> str:
+        """Let the operands give the result their shape, and i1 for its element. The result is returned."""
+        out, peers = self._out(self.flow.results[0]), self._peers(source)
+        if not peers:
+            taken[source.name] = self._source(source, out.of("_ty.Compared"), variables)
+            return out.of("_ir.Value")
+        first = out._replace(shape=self.module.variable("_FirstDims", default=out.shape))
+        taken[source.name] = self._source(source, first.of("_ty.Compared"), variables, fallback=out.shape)
+        taken[peers[0].name] = self._source(peers[0], out.of("_ty.Compared"), variables)
+        return first.of("_ir.Value")
 
-    def _source(self, source: Field, taken: dict[str, str], variables: _Variables, kind: bool) -> tuple[str, Parts]:
-        """An operand whose whole type reaches the result, and the variables that it does so by."""
-        kinds = self._kind_variable(source) if kind else self._kinds(source)
-        out = Parts(kinds if kind else _ANY, self.module.variable("ElemOut"), self.module.variable("DimsOut"))
-        if source.name in self.flow.parts:
-            return self._container(source, out._replace(kind=kinds), variables), out
-        same = Parts(kinds, *self._compared(source, variables))
-        peers = self._peers(source)
-        if source.name not in self.flow.numbers or not peers:
-            return self._operand(source, subscript("_rt.Source", *same, kinds, *out[1:])), out
-        # Given a number, the result's variables fall back on those of the other operands.
-        out = Parts(self.module.fallback(kinds) if kind else _ANY, *map(self.module.fallback, same[1:]))
-        for peer in peers if kind else ():
-            if self._kinds(peer) == self._kinds(source):
-                taken[peer.name] = self._operand(peer, same.of("_rt.Operand"))
-        return self._operand(source, subscript("_rt.Source", *same, out.kind if kind else kinds, *out[1:])), out
+    def _lender(self, source: Field, out: Parts, variables: _Variables) -> str:
+        """An operand of which these parts reach the result."""
+        flow = self.flow
+        if source.name in flow.types:
+            return self._source(source, self._pattern(out), variables)
+        if source.name in flow.parts:
+            checked = self._container(source, out, variables)
+        elif source.name in (*flow.elements, *flow.shapes):
+            checked = self._compared(source, variables).of("_ir.Value")
+        else:
+            return self._allowed(source, variables, out)
+        if out.kind != _ANY or source.name not in flow.parts:
+            checked = f"_ty.Both[{checked}, {self._pattern(out)}]"
+        return self._operand(source, checked)
 
-    def _peers(self, source: Field) -> list[Field]:
-        """The other operands of its type."""
-        peers = self.op.of("operand")
-        for groups in (self.flow.elements, self.flow.shapes):
-            peers = [each for each in peers if each.name in groups and groups[each.name] == groups.get(source.name)]
-        return [each for each in peers if each is not source]
-
-    def returned(self, given: dict[str, Parts]) -> str:
+    def returned(self, given: dict[str, str]) -> str:
         results = self.op.of("result")
-        values = [
-            given[each.name].of("_ir.Value") if each.name in given else f"_ir.Value{value_kind(each)}"
-            for each in results
-        ]
+        values = [given.get(each.name) or f"_ir.Value{value_kind(each)}" for each in results]
         if not results:
             return f"{self.op.stem}Operation"
         if all(each.arity in ("single", "optional") for each in results):
@@ -300,35 +327,33 @@ class Signatures:
 
     # The builder and the view
 
-    def setter(self, field: Field) -> tuple[str, str]:
-        """What a setter takes, and the state that it gives."""
+    def setter(self, field: Field) -> Setter:
         flow, variables = self.flow, _Variables(self.module)
         if field is flow.stated and field.required:
             out = self._out(field)
-            return out.of("_rt.Stated"), self._state(out, not value_kind(field))
+            return Setter(out.of(self._statement()), parts=out._replace(element=_ANY) if flow.source else out)
         if field is flow.source and flow.how == "element":
             taken, out = self._element(field, flow.results[0])
-            return taken, self._state(out, not value_kind(flow.results[0]))
+            return Setter(taken, parts=out)
         if field is flow.source and flow.how == "bool":
-            taken, out = self._comparand(field, variables)
-            return taken, out.of("_rt.Set")
+            out = self._out(flow.results[0])
+            return Setter(self._source(field, out.of("_ty.Compared"), variables, alone=True), parts=out)
         if field is flow.source and flow.how == "members":
-            return self._members(field), Parts(element=self.module.variable("Member", "_ir.Value")).of("_rt.Set")
+            return Setter(self._operand(field, f"_ty.Member[{self._member()}]"), parts=Parts(element=self._member()))
         if field.role == "region":
             # A builder can't know how many arguments its other fields will give the body.
-            return self.module.annotator.taken(field), "_rt.Set"
+            return Setter(self.module.annotator.taken(field))
         carries = field is flow.source and flow.how != "outputs"
         if not carries and not any(field in group for group in self.same_states()):
-            return self._plain(field, variables), "_rt.Set"
-        gives_kind = field is self.op.kind_source
-        kind = self._kind_variable(field) if gives_kind else self._kinds(field)
-        own = Parts(kind, *self._compared(field, variables))
-        if flow.how == "output":
-            own = own._replace(shape=variables.shape(field.name))
-        return self._operand(field, own.of("_rt.Operand")), self._state(own, gives_kind)
-
-    def _state(self, parts: Parts, with_kind: bool) -> str:
-        return (parts if with_kind else parts._replace(kind=_ANY)).of("_rt.Set")
+            return Setter(self._plain(field, variables))
+        own = Parts(_ANY, self.module.variable("_ElemOut"), self.module.variable("_DimsOut"))
+        if field.arity != "single" and flow.how != "output":
+            # The members of a list may differ in shape.
+            own = own._replace(shape=_ANY)
+        if field is self.op.kind_source:
+            own = own._replace(kind=self.module.variable("_AnyKind", "_ir.Type"))
+        reaching = UNREAD if not carries else Parts(element=own.element) if flow.stated else own
+        return Setter(self._allowed(field, variables, own), own.of("_rt.Set"), reaching)
 
     def same_states(self) -> list[list[Field]]:
         """The groups of states that must hold one type. A comparison's source holds that of its result instead."""
@@ -341,25 +366,33 @@ class Signatures:
     def view_parameters(self) -> Parts | None:
         """The view's type parameters, with a fixed kind in the place of the first. None if it has none."""
         results = self.op.of("result")
-        if self.flow.how == "output":
-            kind = "_rt.TensorKind"
+        if "one_output" in self.op.traits:
+            kind = "_ty.TensorKind"
         elif self.op.sole_result is None or not (self.flow.results or self.flow.stated or self.op.kind_source):
             return None
         else:
-            kind = value_kind(results[0])[1:-1] or self.module.variable("AnyKind_co", "_ir.Type", covariant=True)
-        return Parts(kind, self.module.variable("ElemOut"), self.module.variable("DimsOut"))
+            kind = value_kind(results[0])[1:-1] or self.module.variable("_AnyKind_co", "_ir.Type", covariant=True)
+        return Parts(kind, self.module.variable("_ElemOut"), self.module.variable("_DimsOut"))
 
-    def build(self) -> tuple[dict[str, str], tuple[str, ...]]:
-        """The states that `build()` reads, and the arguments of the view that it returns."""
-        flow, parameters = self.flow, self.view_parameters()
-        if parameters is None:
-            return {}, ()
-        has_kind = flow.how != "output" and not value_kind(self.op.of("result")[0])
-        out = parameters._replace(kind=self.module.variable("AnyKind", "_ir.Type") if has_kind else _ANY)
-        states = {}
-        if flow.stated is not None and flow.stated.required:
-            states[flow.stated.name] = out._replace(element=_ANY) if flow.source else out
-        if flow.source is not None and flow.source.required:
-            states[flow.source.name] = Parts(element=out.element) if flow.stated else out
-        read = [part if any(part in state for state in states.values()) else _ANY for part in out]
-        return {name: state.of("_rt.Set") for name, state in states.items()}, tuple(read[not has_kind :])
+    @cached_property
+    def built_parts(self) -> Parts:
+        """The builder's type parameters after its states: the parts of the result that required setters give."""
+        if self.view_parameters() is None:
+            return UNREAD
+        given = [self.setter(each).parts for each in (self.flow.source, self.flow.stated) if each and each.required]
+        kind, element, shape = (any(each[part] != _ANY for each in given) for part in range(3))
+        variable = self.module.variable
+        return Parts(
+            variable("_BuiltKind", "_ir.Type", covariant=True) if kind and self._has_kind else _ANY,
+            variable("_BuiltElement") if element else _ANY,
+            variable("_BuiltShape") if shape else _ANY,
+        )
+
+    @property
+    def _has_kind(self) -> bool:
+        """Whether the view has a parameter for its result's kind."""
+        return self.flow.how != "output" and not value_kind(self.op.of("result")[0])
+
+    def built_view(self, view: str) -> str:
+        """What `build()` returns."""
+        return view if self.built_parts == UNREAD else subscript(view, *self.built_parts[not self._has_kind :])

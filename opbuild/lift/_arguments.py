@@ -137,10 +137,6 @@ def _can_infer(spec: Spec) -> bool:
     return hasattr(spec.builder, "infer_result") or not any(field.required for field in spec.results)
 
 
-def has_implied_body(operation: ir.Operation, spec: Spec) -> bool:
-    return implied.has_implied_body(operation)
-
-
 @contextmanager
 def _probe(
     name: str, types: Sequence[ir.Type], operands: Sequence[ir.Value], attributes: dict[str, ir.Attribute], regions: int

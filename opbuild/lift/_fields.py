@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from opbuild._api.view import View
+from opbuild._build.implied import has_implied_body
 from opbuild._codecs.containers import DictionaryCodec
 from opbuild._host.bindings import ir
 from opbuild._ops import registry, rules
 from opbuild._ops.fields import Field, MixedField, RegionField
 from opbuild._ops.spec import Spec
 from opbuild._shapes.sizes import DYNAMIC
-from opbuild.lift._arguments import Arguments, Reader, has_implied_body
+from opbuild.lift._arguments import Arguments, Reader
 from opbuild.lift._code import Code, listed
 from opbuild.lift._constants import Constants
 from opbuild.lift._literals import Literals
@@ -94,7 +95,7 @@ class Speller:
     def add_regions(self, fields: Fields) -> None:
         """Write the op's bodies. This recurses, and stands apart so that each level takes few of Python's frames."""
         spec, operation, arguments = fields.spec, fields.view.operation, fields.arguments
-        if self._has_one_location(operation, spec) and has_implied_body(operation, spec):
+        if self._has_one_location(operation, spec) and has_implied_body(operation):
             for name in arguments.with_body:
                 del fields.code[name]
             return

@@ -22,14 +22,14 @@ from opbuild.lift._code import Code, Group, call, string
 from opbuild.lift._constants import Constants
 from opbuild.lift._fields import NO_BLOCKS, Fields
 from opbuild.lift._imports import Imports
-from opbuild.lift._short_forms import BY_KEYWORD, SHORT_FORMS, Form
+from opbuild.lift._short_forms import SHORT_FORMS, Form
 
 _DISCARDABLE = "<discardable>"
 
 
 def called(fields: Fields, imports: Imports, constants: Constants) -> Expression | None:
     """None if the op's function can't say all that the op has."""
-    spec, by_position = fields.spec, True
+    spec = fields.spec
     if fields.arguments.refusal:
         return None
     given = fields.without_results() if _results_follow(fields) else dict(fields.code)
@@ -37,12 +37,11 @@ def called(fields: Fields, imports: Imports, constants: Constants) -> Expression
         form = Form(fields, given, constants)
         if spec.name not in SHORT_FORMS or SHORT_FORMS[spec.name](form) is False:
             return None
-        by_position = spec.name not in BY_KEYWORD
     if fields.arguments.discardable:
         given[_DISCARDABLE] = _dictionary({name: each.code for name, each in fields.arguments.discardable.items()})
     if fields.location:
         given["loc"] = fields.location
-    if (arguments := _bind(spec, given, fields.arguments.supplied, by_position)) is None:
+    if (arguments := _bind(spec, given, fields.arguments.supplied)) is None:
         return None
     code = call(f"{imports.module(spec.builder.__module__)}.{entry_of(spec).function}", *arguments)
     if spec.has_gaps:
@@ -66,9 +65,10 @@ def _results_follow(fields: Fields) -> bool:
     return False
 
 
-def _bind(spec: Spec, given: dict[str, Code], supplied: frozenset[str], by_position: bool) -> list[Code] | None:
+def _bind(spec: Spec, given: dict[str, Code], supplied: frozenset[str]) -> list[Code] | None:
     """The arguments of the function, by position for as long as none is left out."""
     arguments: list[Code] = []
+    by_position = True
     for name, parameter in _parameters(spec):
         code = given.pop(name, None)
         if code is None and parameter.default is parameter.empty:

@@ -15,7 +15,8 @@ from opbuild._host.bindings import ir
 from opbuild.lift._code import Code, Group, Lambda, listed
 from opbuild.lift._constants import Constants
 from opbuild.lift._fields import NO_BLOCKS, Fields, mixed
-from opbuild.rules import _shapes, affine
+from opbuild.rules import _shapes
+from opbuild.rules.affine.functions import varies
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ def _affine_for(form: Form) -> None:
 
 def _map_for(bound: ir.Value) -> str:
     """The map that `affine.for_` gives to a bound that is a value."""
-    return "(d0) -> (d0)" if affine.varies(bound) else "()[s0] -> (s0)"
+    return "(d0) -> (d0)" if varies(bound) else "()[s0] -> (s0)"
 
 
 def _launch(form: Form) -> bool:
@@ -135,14 +136,11 @@ def _launch(form: Form) -> bool:
     return len(form.items("cluster")) in (0, 3)
 
 
-def _getelementptr(form: Form) -> None:
-    """The short overload has its parameters in the places of the long one's."""
-    if "mixed_indices" in form.given:
-        form.rename(dynamic_indices="mixed_indices", raw_constant_indices="elem_type", elem_type="res")
+def _getelementptr(form: Form) -> bool:
+    form.rename(indices="mixed_indices")
+    return "indices" in form.given
 
 
-BY_KEYWORD = ("gpu.launch", "gpu.launch_func")
-"""The functions whose short overloads take nothing by position."""
 SHORT_FORMS: dict[str, Callable[[Form], bool | None]] = {
     "affine.for": _affine_for,
     "affine.if": _branch,

@@ -2,52 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import cast
 
-from opbuild._errors import BuildError, DuplicateFieldError, shorten
+from opbuild._errors import BuildError, shorten
 from opbuild._host.bindings import ir
 from opbuild._host.structure import last_of as last_of
 from opbuild._ops import rules
 from opbuild._ops.draft import Draft
-from opbuild._ops.values import Element, OneResult, Operand, Shape
-from opbuild._static.scalars import Open
-
-_Item_co = TypeVar("_Item_co", covariant=True)
-
-
-class _List(Protocol[_Item_co]):
-    """A list, whose members may be of any subclass."""
-
-    def pop(self) -> _Item_co: ...
-    def __reversed__(self) -> Iterator[_Item_co]: ...
-
-
-class OneCarried(Protocol[_Item_co, Element, Shape]):
-    """A precise value, with its own class, which the loop returns, and the parts that the body must keep.
-
-    A loose one must not fit, or mypy would find several overloads that take it in different ways, and give Any.
-    """
-
-    @property
-    def _precision(self) -> ir._Precise: ...
-    def _itself(self) -> _Item_co: ...
-    def _parts(self) -> ir.Value[Any, Element, Shape]: ...
-
-
-Own = TypeVar("Own", bound=ir.Value)
-
-# What a loop carries. All are variables, or loose values would fit two overloads in different ways, and mypy would
-# give up. The last two leave out a tuple of one precise value, whose own overload checks the body against it.
-AnyCarried = TypeVar("AnyCarried", bound=tuple[ir.Value, ...])
-AnyListed = TypeVar("AnyListed", bound=Sequence[Operand])
-if TYPE_CHECKING:
-    _Loose: TypeAlias = ir.Value[Any, Open, Open]
-    _Several: TypeAlias = tuple[_Item_co, _Item_co, *tuple[_Item_co, ...]]
-    Carried = TypeVar("Carried", bound=tuple[_Loose, ...] | _Several[ir.Value])
-    Listed = TypeVar("Listed", bound=Sequence[_Loose | OneResult] | _List[Operand] | _Several[Operand])
-else:
-    Carried, Listed = AnyCarried, AnyListed
 
 
 def listed(types: Sequence[ir.Type]) -> str:
@@ -74,7 +36,6 @@ def given_operands(table: Mapping[str, Sequence[str]]) -> None:
         return [type for name in table[draft.name] for type in draft.types(name)]
 
     rules.block_arguments(*table)(types)
-    rules.ignorable_arguments(*table)
 
 
 def check_region(
@@ -123,12 +84,3 @@ def check_terminator(
     wanted, given = expected(parent), operand_types(terminator)
     if wanted is not None and wanted != given:
         raise BuildError(f"{terminator.name}: {field} expects {listed(wanted)} in {parent.name}, got {listed(given)}")
-
-
-def carried_and_body(name: str, carried: object, body: object, region: object) -> tuple[object, object]:
-    """Sort out a loop function's last arguments: the body may stand in the values' place, or go by its ODS name."""
-    if body is None and region is None and not isinstance(carried, list | tuple) and not hasattr(carried, "__len__"):
-        return (), carried
-    if body is not None and region is not None:
-        raise DuplicateFieldError(f"{name}: region is already set, as body")
-    return carried, region if body is None else body

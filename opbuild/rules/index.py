@@ -1,1 +1,1 @@
-"""The index dialect needs no rules, but generated packages import this module."""
+"""The index dialect needs no rules, but packages of formats 1 and 2 import this module."""

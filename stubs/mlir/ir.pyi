@@ -2,15 +2,15 @@
 
 Parameters have 22's names. One whose position differs between the two is keyword-only here.
 
-The bindings hand out each type, attribute, value, op and affine expression as an instance of its own class, which a
-checker can't know. So each base class also has its subclasses' members, from a base named like `_OfSomeType`.
+The bindings hand out each type, attribute, value, op and affine expression as an instance of its own class. Where a
+checker can't know which, it is given the members of them all, by a class named like `_OfSomeType`.
 """
 
 import enum
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from types import TracebackType
-from typing import Any, ClassVar, Generic, Literal, Protocol, Self, overload, type_check_only
+from types import EllipsisType, TracebackType
+from typing import Any, ClassVar, Generic, Literal, Protocol, Self, SupportsIndex, TypeAlias, overload, type_check_only
 
 from typing_extensions import Buffer, TypeVar
 
@@ -20,9 +20,13 @@ _K_co = TypeVar("_K_co", bound=Type, covariant=True, default=Any)
 _E = TypeVar("_E", default=Any)
 _S = TypeVar("_S", default=Any)
 _E_co = TypeVar("_E_co", covariant=True, default=Any)
-_SameK_co = TypeVar("_SameK_co", bound=Type, covariant=True, default=Any)
-_SameE = TypeVar("_SameE", default=Any)
-_SameS = TypeVar("_SameS", default=Any)
+_V_co = TypeVar("_V_co", covariant=True, default=Any)
+_R_co = TypeVar("_R_co", covariant=True, default=Any)
+_V_contra = TypeVar("_V_contra", contravariant=True, default=Any)
+# The parts of a value other than `self`.
+_Kind = TypeVar("_Kind", bound=Type, default=Any)
+_Element = TypeVar("_Element", default=Any)
+_Shape = TypeVar("_Shape", default=Any)
 # The bindings insist on a list or a dict in places. These let one of any subclass through, as invariance would not.
 _AttributeT = TypeVar("_AttributeT", bound=Attribute)
 _ExprT = TypeVar("_ExprT", bound=AffineExpr)
@@ -383,7 +387,7 @@ class OpOperandList(_List[Value]):
 
 class OpResultList(_List[OpResult]):
     @property
-    def types(self) -> list[Type]: ...
+    def types(self) -> list[_SomeType]: ...
     @property
     def owner(self) -> Operation | OpView: ...
 
@@ -454,7 +458,7 @@ class Block(_OfSomeOp):
 
 class BlockArgumentList(_List[BlockArgument]):
     @property
-    def types(self) -> list[Type]: ...
+    def types(self) -> list[_SomeType]: ...
 
 class BlockSuccessors(_List[Block]): ...  # 22 only
 class BlockPredecessors(_List[Block]): ...  # 22 only
@@ -508,32 +512,66 @@ class SymbolTable:
 
 # Values
 
-# mypy solves a call's type variables from the type that is expected of it, and then lets an Any there hide a mismatch
-# among the arguments. So a value shows its parameters twice: once for comparing, and once for the result.
+# mypy solves a call's type variables from the type that is expected of it, and then lets an Any there hide a mistake
+# among the arguments. So a value shows itself to one variable for checking, and to another for the result. A variable
+# in both of the first two places makes operands agree: it is no narrower than each, and has each's element and shape.
 @type_check_only
-class _Source(Generic[_SameK_co, _SameE, _SameS, _K_co, _E, _S]):
-    def _parts(self) -> Value[Any, _E, _S]: ...
+class _Source(Generic[_V_co, _V_contra, _R_co]): ...
+
+# No value is one. Beside a `_Source`, it keeps mypy from making the result Any for an argument that is Any.
+@type_check_only
+class _Untyped(Generic[_V_co]): ...
 
 # A shaped value as seen by an op that reads or writes its elements.
 @type_check_only
 class _Container(Generic[_K_co, _E_co, _E, _S]): ...
 
 @type_check_only
-class _Unmatched: ...
+class _Unmatched(Type): ...
 
 @type_check_only
 class _Precise: ...
 
-_Loose = TypeVar("_Loose", bound=Value[Any, _Unmatched, _Unmatched])
+# Any fits everything, so only an overload can tell an unknown part of a value from a known one. With a type variable
+# for the parameter in each, mypy takes the first that fits, where it would otherwise call them ambiguous.
+_NoKind = TypeVar("_NoKind", bound=Value[_Unmatched])
+_NoShape = TypeVar("_NoShape", bound=Value[Any, Any, _Unmatched])
 _Other = TypeVar("_Other")
 
-# Any fits everything, so only an overload can tell a value with an unknown element and shape from a precise one.
 @type_check_only
 class _Precision(_Precise):
     @overload
-    def __get__(self, value: _Loose, owner: object, /) -> None: ...
+    def __get__(self, value: _NoShape, owner: object, /) -> None: ...
     @overload
     def __get__(self, value: _Other, owner: object, /) -> _Precise: ...
+
+@type_check_only
+class _TypeOfValue(Generic[_K_co]):
+    @overload
+    def __get__(self, value: _NoKind, owner: object, /) -> _SomeType: ...
+    @overload
+    def __get__(self, value: _Other, owner: object, /) -> _K_co: ...
+
+# A value whose shape is known.
+@type_check_only
+class _Known(Protocol[_V_co]):
+    @property
+    def _precision(self) -> _Precise: ...
+    def _itself(self) -> _V_co: ...
+
+_Tensor: TypeAlias = RankedTensorType | UnrankedTensorType
+_MemRef: TypeAlias = MemRefType | UnrankedMemRefType
+_Scalar: TypeAlias = IndexType | IntegerType | FloatType | ComplexType
+_Index: TypeAlias = SupportsIndex | _Source[Value[IndexType]]
+_Axis: TypeAlias = _Index | slice[Any, Any, Any] | EllipsisType | None
+_Key: TypeAlias = _Axis | tuple[_Axis, ...]
+_AnyKey = TypeVar("_AnyKey", bound=_Key)
+_Indices = TypeVar("_Indices", bound=_Index | tuple[_Index, ...])
+_Indices1 = TypeVar("_Indices1", bound=_Index | tuple[_Index])
+_Indices2 = TypeVar("_Indices2", bound=tuple[_Index, _Index])
+_Indices3 = TypeVar("_Indices3", bound=tuple[_Index, _Index, _Index])
+_Indices4 = TypeVar("_Indices4", bound=tuple[_Index, _Index, _Index, _Index])
+_Of: TypeAlias = _Container[_Tensor | _MemRef | VectorType, Value[_Kind, _Element, _Shape], Any, _S]
 
 @type_check_only
 class _OfSomeValue:
@@ -544,7 +582,12 @@ class _OfSomeValue:
     def _itself(self) -> Self: ...
     _precision: _Precision
 
-class Value(_Source[_K_co, _E, _S, _K_co, _E, _S], _Container[_K_co, _E, _E, _S], _OfSomeValue, Generic[_K_co, _E, _S]):
+class Value(
+    _Source[Value[_K_co, _E, _S], _Container[Any, _E, _E, _S], Value[_K_co, _E, _S]],
+    _Container[_K_co, _E, _E, _S],
+    _OfSomeValue,
+    Generic[_K_co, _E, _S],
+):
     """An SSA value. Its parameters are for checkers, and 19 can't subscript the class.
 
     They are the class of its type, its element and its shape, which `opbuild.F32` and `opbuild.Tensor` fill in.
@@ -553,8 +596,7 @@ class Value(_Source[_K_co, _E, _S, _K_co, _E, _S], _Container[_K_co, _E, _E, _S]
     def __init__(self, value: Value) -> None: ...
     @staticmethod
     def isinstance(other_value: Value) -> bool: ...  # On the subclasses only; 19 only
-    @property
-    def type(self) -> Type: ...
+    type: _TypeOfValue[_K_co]
     @property
     def owner(self) -> Operation | OpView | Block: ...
     @property
@@ -574,6 +616,93 @@ class Value(_Source[_K_co, _E, _S, _K_co, _E, _S], _Container[_K_co, _E, _E, _S]
     def get_name(self, state: AsmState) -> str: ...
     def maybe_downcast(self) -> Value: ...
     def dump(self) -> None: ...
+    def _parts(self) -> Value[Any, _E, _S]: ...
+
+    # The rest of the class is on the values that opbuild hands out, which are of subclasses.
+    @overload
+    def __add__(self, other: complex, /) -> Value[_K_co, _E, _S]: ...
+    @overload  # A plain value may be of any shape.
+    def __add__(self: Value[_Unmatched], other: _Source, /) -> Value: ...
+    @overload
+    def __add__(self: Value[_Scalar], other: _Source[Value[_Unmatched]], /) -> Value: ...
+    @overload
+    def __add__(
+        self: Value[_Scalar], other: _Source[Value[_Tensor, Value[Any, _E, _S], _Shape]], /
+    ) -> Value[_Tensor, Value[_K_co, _E, _S], _Shape]: ...
+    @overload
+    def __add__(
+        self: Value[_Scalar], other: _Source[Value[VectorType, Value[Any, _E, _S], _Shape]], /
+    ) -> Value[VectorType, Value[_K_co, _E, _S], _Shape]: ...
+    @overload
+    def __add__(self: Value[_Scalar], other: _Source[Value[_K_co, _E, _S]], /) -> Value[_K_co, _E, _S]: ...
+    @overload
+    def __add__(self: Value[VectorType], other: _Source[Value[VectorType, _E, _S] | _E], /) -> Value[_K_co, _E, _S]: ...
+    @overload
+    def __add__(self: Value[_Tensor], other: _Source[Value[_Tensor, _E, _Unmatched]], /) -> Value[_K_co, _E]: ...
+    @overload
+    def __add__(self: Value[_Tensor], other: _Known[Value[_Tensor, _E, _S] | _E], /) -> Value[_K_co, _E, _S]: ...
+    @overload  # The two broadcast.
+    def __add__(self: Value[_Tensor], other: _Source[Value[_Tensor, _E] | _E], /) -> Value[_K_co, _E]: ...
+    __sub__ = __add__
+    __mul__ = __add__
+    __truediv__ = __add__
+    __floordiv__ = __add__
+    __mod__ = __add__
+    __pow__ = __add__
+    __and__ = __add__
+    __or__ = __add__
+    __xor__ = __add__
+    __lshift__ = __add__
+    __rshift__ = __add__
+    __radd__ = __add__
+    __rsub__ = __add__
+    __rmul__ = __add__
+    __rtruediv__ = __add__
+    __rfloordiv__ = __add__
+    __rmod__ = __add__
+    __rpow__ = __add__
+    __rand__ = __add__
+    __ror__ = __add__
+    __rxor__ = __add__
+    __rlshift__ = __add__
+    __rrshift__ = __add__
+    def __matmul__(self: Value[_Tensor], other: _Source[Value[_Tensor, _E]], /) -> Value[_Tensor, _E]: ...
+    __rmatmul__ = __matmul__
+    def __neg__(self) -> Value[_K_co, _E, _S]: ...
+    __pos__ = __neg__
+    __abs__ = __neg__
+    __invert__ = __neg__
+    @overload  # With the rank unknown, indices may give an element or a part.
+    def __getitem__(self: Value[_Tensor | _MemRef | VectorType, Any, _Unmatched], key: _Indices, /) -> Value: ...
+    @overload
+    def __getitem__(
+        self: _Of[_Kind, _Element, _Shape, tuple[Any]], key: _Indices1, /
+    ) -> Value[_Kind, _Element, _Shape]: ...
+    @overload
+    def __getitem__(
+        self: _Of[_Kind, _Element, _Shape, tuple[Any, Any]], key: _Indices2, /
+    ) -> Value[_Kind, _Element, _Shape]: ...
+    @overload
+    def __getitem__(
+        self: _Of[_Kind, _Element, _Shape, tuple[Any, Any, Any]], key: _Indices3, /
+    ) -> Value[_Kind, _Element, _Shape]: ...
+    @overload
+    def __getitem__(
+        self: _Of[_Kind, _Element, _Shape, tuple[Any, Any, Any, Any]], key: _Indices4, /
+    ) -> Value[_Kind, _Element, _Shape]: ...
+    @overload
+    def __getitem__(
+        self: Value[_Tensor | _MemRef | VectorType, Any, tuple[Any, Any, Any, Any, Any, *tuple[Any, ...]]],
+        key: _Indices,
+        /,
+    ) -> Value: ...
+    @overload
+    def __getitem__(self: Value[_Tensor | _MemRef | VectorType], key: _AnyKey, /) -> Value[_K_co, _E]: ...
+    def __setitem__(
+        self: Value[_MemRef], key: _Key, value: complex | _Source[_E | Value[_Tensor | _MemRef, _E]], /
+    ) -> None: ...
+    __iter__: ClassVar[None]
+    __array_ufunc__: ClassVar[None]
 
 class OpResult(Value[_K_co, _E, _S]):
     @property
@@ -601,7 +730,7 @@ def register_value_caster(typeid: TypeID, *, replace: bool = False) -> Callable[
 class TypeID: ...
 
 @type_check_only
-class _OfSomeType:
+class _OfSomeType(Type):
     @property
     def width(self) -> int: ...
     @property
@@ -611,7 +740,7 @@ class _OfSomeType:
     @property
     def is_unsigned(self) -> bool: ...
     @property
-    def element_type(self) -> Type: ...
+    def element_type(self) -> _SomeType: ...
     @property
     def has_rank(self) -> bool: ...
     @property
@@ -650,30 +779,36 @@ class _OfSomeType:
     def scalable_dims(self) -> list[bool]: ...
     @property
     def num_types(self) -> int: ...
-    def get_type(self, pos: int) -> Type: ...
+    def get_type(self, pos: int) -> _SomeType: ...
     @property
-    def inputs(self) -> list[Type]: ...
+    def inputs(self) -> list[_SomeType]: ...
     @property
-    def results(self) -> list[Type]: ...
+    def results(self) -> list[_SomeType]: ...
     @property
     def dialect_namespace(self) -> str: ...
     @property
     def data(self) -> str: ...
 
-class Type(_OfSomeType):
+# With the Any, a variable that starts as one may later hold any other type.
+_SomeType: TypeAlias = _OfSomeType | Any
+
+class Type:
     static_typeid: ClassVar[TypeID]  # On concrete subclasses only.
     type_name: ClassVar[str]  # Likewise; 22 only
     def __init__(self, cast_from: Type, /) -> None: ...
     @staticmethod
     def isinstance(other: Type) -> bool: ...  # Likewise; 19 only
     @staticmethod
-    def parse(asm: str, context: Context | None = None) -> Type: ...
+    def parse(asm: str, context: Context | None = None) -> _SomeType: ...
     @property
     def context(self) -> Context: ...
     @property
     def typeid(self) -> TypeID: ...
-    def maybe_downcast(self) -> Type: ...
+    def maybe_downcast(self) -> _SomeType: ...
     def dump(self) -> None: ...
+    # For checkers only: what they know of a value of this type, and of a shaped type's element of this type.
+    def _value(self) -> Any: ...
+    def _element(self) -> Any: ...
 
 def register_type_caster(typeid: TypeID, *, replace: bool = False) -> Callable[[_F], _F]: ...
 
@@ -683,6 +818,7 @@ class _Singleton:
     def get(cls, context: Context | None = None) -> Self: ...
 
 class IntegerType(Type):
+    def _value(self) -> Value[IntegerType]: ...
     class Signedness(enum.Enum):  # 22 only
         SIGNLESS = 0
         SIGNED = 1
@@ -710,10 +846,13 @@ class IntegerType(Type):
     @property
     def is_unsigned(self) -> bool: ...
 
-class IndexType(Type, _Singleton): ...
+class IndexType(Type, _Singleton):
+    def _value(self) -> Value[IndexType]: ...
+
 class NoneType(Type, _Singleton): ...
 
 class FloatType(Type):
+    def _value(self) -> Value[FloatType]: ...
     @property
     def width(self) -> int: ...
 
@@ -738,7 +877,7 @@ class ComplexType(Type):
     @staticmethod
     def get(element_type: Type, /) -> ComplexType: ...
     @property
-    def element_type(self) -> Type: ...
+    def element_type(self) -> _SomeType: ...
 
 class ShapedType(Type):
     @staticmethod
@@ -750,7 +889,7 @@ class ShapedType(Type):
     @staticmethod
     def is_static_size(dim_size: int) -> bool: ...  # 22 only
     @property
-    def element_type(self) -> Type: ...
+    def element_type(self) -> _SomeType: ...
     @property
     def has_rank(self) -> bool: ...
     @property
@@ -765,7 +904,22 @@ class ShapedType(Type):
     def is_dynamic_stride_or_offset(self, dim_size: int) -> bool: ...
     def is_static_stride_or_offset(self, dim_size: int) -> bool: ...  # 22 only
 
+# A tensor or a memref is of one of two classes to a checker, and is mostly of the ranked one.
+@type_check_only
+class _OfRankedTensor:
+    @property
+    def encoding(self) -> Attribute | None: ...
+
+@type_check_only
+class _OfRankedMemRef:
+    @property
+    def layout(self) -> Attribute: ...
+    @property
+    def affine_map(self) -> AffineMap: ...
+    def get_strides_and_offset(self) -> tuple[list[int], int]: ...
+
 class RankedTensorType(ShapedType):
+    def _value(self) -> Value[_Tensor]: ...
     @staticmethod
     def get(
         shape: Sequence[int], element_type: Type, encoding: Attribute | None = None, loc: Location | None = None
@@ -777,13 +931,15 @@ class RankedTensorType(ShapedType):
     @property
     def encoding(self) -> Attribute | None: ...
 
-class UnrankedTensorType(ShapedType):
+class UnrankedTensorType(ShapedType, _OfRankedTensor):
+    def _value(self) -> Value[_Tensor]: ...
     @staticmethod
     def get(element_type: Type, loc: Location | None = None) -> UnrankedTensorType: ...
     @staticmethod
     def get_unchecked(element_type: Type, context: Context | None = None) -> UnrankedTensorType: ...  # 22 only
 
 class MemRefType(ShapedType):
+    def _value(self) -> Value[_MemRef]: ...
     @staticmethod
     def get(
         shape: Sequence[int],
@@ -808,7 +964,8 @@ class MemRefType(ShapedType):
     def memory_space(self) -> Attribute | None: ...
     def get_strides_and_offset(self) -> tuple[list[int], int]: ...
 
-class UnrankedMemRefType(ShapedType):
+class UnrankedMemRefType(ShapedType, _OfRankedMemRef):
+    def _value(self) -> Value[_MemRef]: ...
     @staticmethod
     def get(element_type: Type, memory_space: Attribute | None, loc: Location | None = None) -> UnrankedMemRefType: ...
     @staticmethod
@@ -819,6 +976,7 @@ class UnrankedMemRefType(ShapedType):
     def memory_space(self) -> Attribute | None: ...
 
 class VectorType(ShapedType):
+    def _value(self) -> Value[VectorType]: ...
     @staticmethod
     def get(
         shape: Sequence[int],
@@ -847,15 +1005,15 @@ class TupleType(Type):
     def get_tuple(elements: Sequence[Type], context: Context | None = None) -> TupleType: ...
     @property
     def num_types(self) -> int: ...
-    def get_type(self, pos: int) -> Type: ...
+    def get_type(self, pos: int) -> _SomeType: ...
 
 class FunctionType(Type):
     @staticmethod
     def get(inputs: Sequence[Type], results: Sequence[Type], context: Context | None = None) -> FunctionType: ...
     @property
-    def inputs(self) -> list[Type]: ...
+    def inputs(self) -> list[_SomeType]: ...
     @property
-    def results(self) -> list[Type]: ...
+    def results(self) -> list[_SomeType]: ...
 
 class OpaqueType(Type):
     @staticmethod
@@ -901,7 +1059,7 @@ class Attribute(_OfSomeAttribute):
     @property
     def context(self) -> Context: ...
     @property
-    def type(self) -> Type: ...
+    def type(self) -> _SomeType: ...
     @property
     def typeid(self) -> TypeID: ...
     def get_named(self, name: str, /) -> NamedAttribute: ...
@@ -957,7 +1115,7 @@ class TypeAttr(Attribute):
     @staticmethod
     def get(value: Type, context: Context | None = None) -> TypeAttr: ...
     @property
-    def value(self) -> Type: ...
+    def value(self) -> _SomeType: ...
 
 class SymbolRefAttr(Attribute):
     @staticmethod
@@ -1298,7 +1456,7 @@ class InferTypeOpInterface(_OpInterface):
         regions: Sequence[Region] | None = None,
         context: Context | None = None,
         loc: Location | None = None,
-    ) -> list[Type]: ...
+    ) -> list[_SomeType]: ...
 
 class InferShapedTypeOpInterface(_OpInterface):
     def inferReturnTypeComponents(
@@ -1318,7 +1476,7 @@ class ShapedTypeComponents:
     @staticmethod
     def get(shape: list[int], element_type: Type, attribute: Attribute = ...) -> ShapedTypeComponents: ...
     @property
-    def element_type(self) -> Type: ...
+    def element_type(self) -> _SomeType: ...
     @property
     def has_rank(self) -> bool: ...
     @property

@@ -157,7 +157,9 @@ def test_demo(tmp_path):
     with opbuild.module():
         assert_ir(ir.Module.parse(written), SPLIT_HEADS)
     assert textwrap.indent(written.strip(), "    ") in demo.stdout
-    assert "Unset[Literal['reassociation']]" in demo.stdout
+    (error,) = (line.strip() for line in demo.stdout.splitlines() if ": error: " in line)
+    assert error.endswith(""": error: "MissingField[Literal['reassociation']]" not callable  [operator]""")
+    assert len(error) <= 120
     assert "Found 1 error" in demo.stdout
 
 

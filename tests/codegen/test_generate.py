@@ -21,7 +21,8 @@ def contents(folder):
 
 
 def test_the_output_depends_only_on_the_definitions(generate, tmp_path):
-    assert generate(ENUMS, ARITY, "-o", tmp_path / "a") == (0, f"wrote {tmp_path / 'a'}: toy (4 ops, 2 attributes)\n")
+    status, printed = generate(ENUMS, ARITY, "-o", tmp_path / "a")
+    assert (status, printed.splitlines()[0]) == (0, f"wrote {tmp_path / 'a'}: toy (4 ops, 2 attributes)")
     for name in ("base.td", "arity.td"):
         (tmp_path / name).write_text((FIXTURES / name).read_text(), encoding="utf-8-sig", newline="\r\n")
     (tmp_path / "enums.json").write_text(json.dumps(tablegen.dump(ENUMS, tablegen.default_includes())))
@@ -29,7 +30,7 @@ def test_the_output_depends_only_on_the_definitions(generate, tmp_path):
     command = ("-m", "opbuild", "generate", "arity.td", "enums.json", "-o", "deep/er/b")
     assert python(*command, cwd=tmp_path, env={"OPBUILD_HOST": "absent"}).returncode == 0
     assert contents(tmp_path / "a") == contents(tmp_path / "deep/er/b")
-    assert all(b"\n_OPBUILD_FORMAT = 2\n" in text for text in contents(tmp_path / "a").values())
+    assert all(b"\n_OPBUILD_FORMAT = 3\n" in text for text in contents(tmp_path / "a").values())
 
 
 def test_a_sole_dialect_is_also_at_the_top_of_its_package(generate, tmp_path):

@@ -100,7 +100,7 @@ def test_enums():
         ("enum", "acme::toy::Order", "{value} : i64"),
         ("enum", "acme::toy::Access", "#toy.access<{keyword}>"),
         ("array", ("enum", "acme::toy::Axis", "#toy<axis {keyword}>")),
-        ("opaque", "AxisAttr"),
+        ("opaque", "CustomAttr"),
     ]
     access = (Case("None", 0, "none"), Case("Read", 1, "r"), Case("Write", 2, "w"), Case("All", 3, "all"))
     assert toy("enums").enums == (
@@ -147,11 +147,11 @@ def test_regions_successors_and_terminators():
         ("native", "custom_verifier"),
         ("checked", "custom_verifier"),
         ("table", "custom_verifier no_terminator symbol symbol_table"),
-        ("pure", "pure"),
+        ("pure", "pure speculatable"),
         ("nest", "recursively_pure"),
-        ("nest_write", ""),
+        ("nest_write", "recursive_effects writes"),
         ("undecided", ""),
-        ("read", ""),
+        ("read", "reads:source"),
     ],
 )
 def test_traits(name, traits):
@@ -176,7 +176,7 @@ def test_only_equal_types_are_grouped():
         ("shaped", ("is", "shaped"), "tensor memref vector other"),
         ("token", ("type", "!toy.token"), "other"),
         ("box", ("dialect", "toy.box"), "other"),
-        ("by_hand", ("and", ("dialect", "hand"), ("unknown",)), "other"),
+        ("by_hand", ("and", ("named", "hand.tuple"), ("dialect", "hand")), "other"),
         ("lucky", ("unknown",), ""),
         ("unlucky", ("and", ("unknown",), ("is", "vector")), "vector"),
         ("negated", ("not", ("type", "f32", "f64")), ""),

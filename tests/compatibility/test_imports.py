@@ -12,7 +12,7 @@ DIALECTS = sorted(path.stem for path in (ROOT / "opbuild/dialects").glob("[!_]*.
 # The child of a fork has the runtime already loaded, and no dialect.
 EACH_ALONE = """
 import importlib, os, sys
-import opbuild._format2
+import opbuild._format3
 
 for name in sys.argv[1:]:
     if not os.fork():
@@ -49,10 +49,16 @@ def test_type_checking_one_reads_no_other(tmp_path):
     assert set(re.findall(r"opbuild\.dialects\.([a-z]\w*)", run.stderr)) == {"arith"}
 
 
+def dialect_of(path):
+    return path.stem if path.parent.name in ("dialects", "rules") else path.parent.name
+
+
 def test_no_dialect_or_rule_names_another_dialect_in_an_import():
     """With the test above, which covers the runtime, this extends to every dialect what mypy shows for one."""
     sources = [*(ROOT / "opbuild/dialects").glob("*.py"), *(ROOT / "opbuild/rules").rglob("*.py")]
-    imports = re.compile(r"^ *(?:from|import) opbuild\.(?:dialects|rules)(?:\.| import )([a-z]\w*)", re.MULTILINE)
-    named = {(path.stem, name) for path in sources for name in imports.findall(path.read_text(encoding="utf-8"))}
+    imports = re.compile(
+        r"^ *(?:from|import) opbuild\.(?:dialects|rules|_format3)(?:\.| import )([a-z]\w*)", re.MULTILINE
+    )
+    named = {(dialect_of(path), name) for path in sources for name in imports.findall(path.read_text(encoding="utf-8"))}
     assert ("arith", "arith") in named
     assert [(source, name) for source, name in named if name in DIALECTS and name != source] == []

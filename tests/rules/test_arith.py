@@ -77,12 +77,12 @@ def test_a_shaped_condition_needs_values_of_its_shape(type):
 def test_a_constant_has_the_kind_of_its_type(tmp_path):
     (tmp_path / "kinds.py").write_text(
         """from typing import assert_type
-from opbuild import FloatValue, IndexValue, IntegerValue, TensorValue, VectorValue, ir, types
+from opbuild import BF16, I1, Index, TensorValue, VectorValue, ir, types
 from opbuild.dialects import arith
 def check(unknown: ir.Type) -> None:
-    assert_type(arith.constant(0, types.index()), IndexValue)
-    assert_type(arith.constant(True, types.i1()), IntegerValue)
-    assert_type(arith.constant(1.5, types.bf16()), FloatValue)
+    assert_type(arith.constant(0, types.index()), Index)
+    assert_type(arith.constant(True, types.i1()), I1)
+    assert_type(arith.constant(1.5, types.bf16()), BF16)
     assert_type(arith.constant([[1], [2]], types.tensor([2, 1], types.i8())), TensorValue)
     assert_type(arith.constant(0.0, types.vector([4], types.f32())), VectorValue)
     assert_type(arith.constant(1, unknown), ir.Value)
@@ -90,4 +90,4 @@ def check(unknown: ir.Type) -> None:
     arith.constant("1", types.i32())
 """
     )
-    assert [(each.line, each.code) for each in mypy("kinds.py", cwd=tmp_path)] == [(12, "call-overload")]
+    assert [(each.line, each.code) for each in mypy("kinds.py", cwd=tmp_path)] == [(12, "arg-type")]

@@ -3,7 +3,7 @@
 import pytest
 
 import opbuild
-from opbuild import BuildError, ir, types
+from opbuild import BuildError, types
 from opbuild._ops import registry
 from opbuild.dialects import async_, emitc, func, ml_program, omp, pdl_interp, shape, smt, sparse_tensor, spirv, wasmssa
 from tests.support import assert_ir, built, only_22
@@ -66,19 +66,12 @@ def test_every_upstream_function_is_known_as_one():
     assert all("function" in registry.require(name).traits for name in names.split())
 
 
-def own_arguments():
-    block, location = ir.InsertionPoint.current.block, ir.Location.unknown()
-    first, _ = (block.add_argument(each, location) for each in signature().inputs)
-    return first
-
-
 @pytest.mark.parametrize(
     "body",
     [
         lambda: lambda a, b: emitc.return_(operand=a),
         lambda: opbuild.Region(signature().inputs, lambda a, b: a),
         lambda: lambda *arguments: arguments[0],
-        lambda: own_arguments,
     ],
 )
 def test_a_body_may_still_do_the_work_itself(body):
@@ -87,11 +80,12 @@ def test_a_body_may_still_do_the_work_itself(body):
     assert_ir(module, "emitc.func @f(%a: i32, %b: f32) -> i32 { emitc.return %a : i32 }")
 
 
-def test_a_body_may_ignore_all_arguments_but_not_some():
+@pytest.mark.parametrize("body", [lambda: None, lambda a: a])
+def test_a_body_takes_all_its_arguments(body):
     with opbuild.module() as module:
-        emitc.func("f", types.function([types.i32()], []), body=lambda: None)
+        emitc.func("f", types.function([types.i32()], []), body=lambda _: None)
         with pytest.raises(BuildError, match=r"emitc.func: body expects a function of 2 block arguments \(i32, f32\)"):
-            emitc.func("g", signature(), body=lambda a: a)
+            emitc.func("g", signature(), body=body)
     assert_ir(module, "emitc.func @f(%a: i32) { emitc.return }")
 
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 import opbuild
-from opbuild import BuildError, DuplicateFieldError, MissingFieldError, VerificationError, attributes, types
+from opbuild import BuildError, MissingFieldError, attributes, types
 from opbuild.dialects import arith, gpu, memref
 from tests.support import assert_ir, built, generic
 
@@ -37,24 +37,14 @@ def test_launch_gives_ids_then_sizes():
 
 
 @pytest.mark.parametrize(("cluster", "count"), [(None, 12), ([2], 18)])
-def test_a_launch_body_takes_all_arguments_or_none(cluster, count):
+def test_a_launch_body_takes_all_arguments(cluster, count):
     counts = []
 
     def f(n):
         gpu.launch(grid=[n], block=[n], cluster=cluster, body=lambda *each: counts.append(len(each)))
-        gpu.launch(grid=[n], block=[n], cluster=cluster, body=lambda: None)
 
     launches = opbuild.walk(built(f, "index"), gpu.LaunchOperation)
-    assert [*counts, *(len(each.body.blocks[0].arguments) for each in launches)] == [count] * 3
-
-
-def test_launch_size_by_size_is_the_same():
-    def released(n):
-        gpu.launch([], n, n, n, n, n, n, body=opbuild.Region([types.index()] * 12, lambda *each: gpu.terminator()))
-
-    assert generic(built(released, "index")) == generic(
-        built(lambda n: gpu.launch(grid=[n] * 3, block=[n] * 3, body=lambda: None), "index")
-    )
+    assert [*counts, *(len(each.body.blocks[0].arguments) for each in launches)] == [count] * 2
 
 
 @pytest.mark.parametrize(
@@ -62,15 +52,13 @@ def test_launch_size_by_size_is_the_same():
     [
         ({"grid": [], "block": [1]}, BuildError, "gpu.launch: grid expects a list of one to three sizes, got 0"),
         ({"grid": [1], "block": 4}, BuildError, "gpu.launch: block expects a list of one to three sizes, got 4"),
-        ({"grid": [1], "block": [1], "block_size_x": 1}, DuplicateFieldError, "block is given both as a list and"),
-        ({"grid": [1]}, MissingFieldError, "missing block_size_x"),
         ({"grid": [1], "block": [1.5]}, BuildError, "expects an index, got 1.5"),
     ],
 )
 def test_launch_refusals_leave_nothing(arguments, error, message):
     def f():
         with pytest.raises(error, match=re.escape(message)):
-            gpu.launch(**arguments, body=lambda: None)
+            gpu.launch(**arguments, body=lambda *_: None)
 
     assert_ir(built(f), "func.func @f() { return }")
 
@@ -88,8 +76,8 @@ def test_all_reduce_gives_two_values():
 
 
 def test_a_function_needs_a_name():
-    with container(), pytest.raises(VerificationError, match=r"gpu.func: missing sym_name"):
-        gpu.module("kernels", body_region=lambda: gpu.func(types.function([], []), body=lambda: None))
+    with container(), pytest.raises(MissingFieldError, match=r"gpu.func: build\(\) is missing sym_name"):
+        gpu.GPUFuncOperationBuilder().function_type(types.function([], [])).body(lambda: None).build()
 
 
 def with_kernel(build):
@@ -124,8 +112,8 @@ def test_a_workgroup_buffer_by_fields_and_by_discardable_attributes():
         gpu.func(signature, sym_name="k", kernel=True, workgroup_attributions=1, body=body(signature))
 
     def as_discardable(signature):
-        builder = gpu.GPUFuncOperationBuilder().function_type(signature).body(body(signature))
-        for name, value in {"sym_name": "k", "gpu.kernel": attributes.unit(), "workgroup_attributions": 1}.items():
+        builder = gpu.GPUFuncOperationBuilder().function_type(signature).sym_name("k").body(body(signature))
+        for name, value in {"gpu.kernel": attributes.unit(), "workgroup_attributions": 1}.items():
             builder = builder.discardable_attribute(name, value)
         builder.build()
 

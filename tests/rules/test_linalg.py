@@ -104,7 +104,7 @@ def test_generic_map_and_reduce_build_without_a_rehearsal(monkeypatch):
     def body(a, r):
         (b,) = linalg.generic([r], [a], [lambda i, j: i, identity], ["parallel", "parallel"], arith.mulf)
         c = linalg.map([a, b], a, body=lambda x, y: arith.subf(x, y))
-        return linalg.reduce([c], [r], [1], combiner=arith.addf)
+        return linalg.reduce([c], [r], [1], body=arith.addf)
 
     init = ", %o: f32" if MAJOR >= 22 else ""
     expected = f"""

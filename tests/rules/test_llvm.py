@@ -3,7 +3,7 @@ import re
 import pytest
 
 import opbuild
-from opbuild import DYNAMIC, BuildError, DuplicateFieldError, MissingFieldError, attributes, types
+from opbuild import DYNAMIC, BuildError, attributes, types
 from opbuild.dialects import llvm
 from tests.support import arguments, assert_ir, built, only_22
 
@@ -42,8 +42,6 @@ ADDRESSES = [
     lambda p, i: llvm.getelementptr(p, [i, 1, 2], pair(), res=p.type),
     lambda p, i: llvm.getelementptr(p, [i, 1, 2], elem_type=pair()),
     lambda p, i: llvm.getelementptr(base=p, indices=[i, 1, 2], elem_type=pair()),
-    lambda p, i: llvm.getelementptr(p, [i], [-(2**31), 1, 2], pair(), p.type),
-    lambda p, i: llvm.getelementptr(p, dynamic_indices=[i], raw_constant_indices=[-(2**31), 1, 2], elem_type=pair()),
     lambda p, i: llvm.GEPOperationBuilder().base(p).mixed_indices([i, 1, 2]).elem_type(pair()).infer_result().build(),
 ]
 
@@ -75,9 +73,6 @@ def test_a_vector_of_indices_gives_a_vector_of_pointers(lanes):
         (lambda p, i, s: llvm.getelementptr(p, [DYNAMIC], i.type), BuildError, "needs the value itself"),
         (lambda p, i, s: llvm.getelementptr(p, [0, i], pair()), BuildError, "to be constant"),
         (lambda p, i, s: llvm.getelementptr(p, [0, 2], pair()), BuildError, "out of bounds"),
-        (lambda p, i, s: llvm.getelementptr(p, [i], [0], i.type), BuildError, "one for each -2147483648 in"),
-        (lambda p, i, s: llvm.getelementptr(p, [i]), MissingFieldError, "missing elem_type"),
-        (lambda p, i, s: llvm.getelementptr(p, [i], i.type, p.type, p.type), DuplicateFieldError, "res is given twice"),
         (lambda p, i, s: llvm.extractvalue(s, [2]), BuildError, f"expects an index below 2 for {PAIR}, got 2"),
         (lambda p, i, s: llvm.extractvalue(s, [1, -1]), BuildError, "below 4 for !llvm.array<4 x f32>, got -1"),
         (lambda p, i, s: llvm.extractvalue(s, [0, 0]), BuildError, "goes into i32, which is neither a struct nor"),

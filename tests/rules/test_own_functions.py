@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import opbuild
-from opbuild import BuildError, VerificationError, types
+from opbuild import BuildError, MissingFieldError, types
 from opbuild._cli import main
 from opbuild.codegen.ods import tablegen
 from tests.support import assert_ir
@@ -45,16 +45,16 @@ def test_a_function_is_ended_by_the_return_that_names_it(script, module):
     assert_ir(module, PROCEDURE)
 
 
-def test_the_body_may_end_itself_and_the_name_be_discardable(script, module):
+def test_the_body_may_end_itself(script, module):
     builder = script.ProcedureOperationBuilder().state(types.f32()).signature(identity())
-    procedure = builder.body(lambda x: script.leave([x])).discardable_attribute("sym_name", "p").build()
+    procedure = builder.body(lambda x: script.leave([x])).sym_name("p").build()
     assert_ir(module, PROCEDURE)
     assert procedure.sym_name == "p"
 
 
 def test_a_function_needs_a_name(script, module):
-    with pytest.raises(VerificationError, match=r"script.procedure: missing sym_name"):
-        script.procedure(types.f32(), identity(), body=lambda x: x)
+    with pytest.raises(MissingFieldError, match=r"script.procedure: build\(\) is missing sym_name"):
+        script.ProcedureOperationBuilder().state(types.f32()).signature(identity()).body(lambda x: x).build()
 
 
 def test_otherwise_it_is_ended_by_the_dialects_return(script, module):

@@ -48,7 +48,7 @@ def chain(n, x):
     [
         lambda n, x: scf.for_(0, n, 1, (x,), double),
         lambda n, x: scf.for_(0, n, 1, [x], body=lambda i, a: [double(i, a)]),
-        lambda n, x: scf.for_(0, n, 1, init_args=[x], region=lambda i, a: scf.yield_([double(i, a)])),
+        lambda n, x: scf.for_(0, n, 1, init_args=[x], body=lambda i, a: scf.yield_([double(i, a)])),
         chain,
     ],
 )
@@ -148,7 +148,6 @@ MISTAKES = {
     r"expects block arguments \(index\), got \(\)": lambda p, n, x: scf.for_(0, n, 1, Region([], lambda: None)),
     "scf.for: region expects one block, got 0": lambda p, n, x: scf.for_(0, n, 1, Region()),
     "scf.for: missing region": lambda p, n, x: scf.for_(0, n, 1, [x]),
-    "region is already set": lambda p, n, x: scf.for_(0, n, 1, body=lambda i: None, region=lambda i: None),
     "step expects a positive number, got 0": lambda p, n, x: scf.for_(1, 2, 0, lambda i: None),
     "scf.for: upper_bound can't be made a constant": lambda p, n, x: scf.for_(0, 2**64, 1, lambda i: None),
     "scf.for: upper_bound expects a value": lambda p, n, x: scf.for_(0, True, 1, lambda i: None),

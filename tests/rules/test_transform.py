@@ -53,7 +53,10 @@ def handle_to(name, root):
 DEFAULTS = {
     "a loop for a size that is a value": (lambda h: transform.structured_tile_using_for(h, [count(), 0]), [OP] * 2),
     "no loops": (lambda h: transform.structured_tile_using_for(h, [0]), [OP]),
-    "stated": (lambda h: transform.structured_tile_using_for(h, [2, 4], h.type, [h.type] * 2), [OP] * 3),
+    "stated": (
+        lambda h: transform.structured_tile_using_for(h, [2, 4], tiled_linalg_op=h.type, loops=[h.type] * 2),
+        [OP] * 3,
+    ),
     "partly stated": (
         lambda h: transform.structured_tile_using_for(h, [2], loops=[types.parse('!transform.op<"scf.for">')]),
         [OP, '!transform.op<"scf.for">'],

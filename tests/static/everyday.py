@@ -7,15 +7,15 @@ EVERYDAY = [
     Program("missing_operand", """
         - tensor.DimOperationBuilder().source(t).build()
         + tensor.DimOperationBuilder().source(t).index(i).build()
-    """, "misc", r"tensor.dim: build\(\) is missing index", MissingFieldError),
+    """, "operator", r"tensor.dim: build\(\) is missing index", MissingFieldError),
     Program("missing_attribute", """
         - arith.CmpIOperationBuilder().lhs(n).rhs(n).build()
         + arith.CmpIOperationBuilder().lhs(n).rhs(n).predicate(arith.CmpIPredicate.SLT).build()
-    """, "misc", "is missing predicate", MissingFieldError),
+    """, "operator", "is missing predicate", MissingFieldError),
     Program("missing_result_type", """
         - tensor.CastOperationBuilder().source(t).build()
         + tensor.CastOperationBuilder().source(t).dest(types.tensor([4, 8], f32)).build()
-    """, "misc", "is missing dest", MissingFieldError),
+    """, "operator", "is missing dest", MissingFieldError),
     Program("field_given_twice", """
         - tensor.DimOperationBuilder().source(t).index(i).source(t).build()
         + tensor.DimOperationBuilder().source(t).index(i).build()
@@ -65,7 +65,7 @@ EVERYDAY = [
         generate = tensor.GenerateOperationBuilder().result(t.type).dynamic_extents([i])
         - generate.build()
         + generate.body(lambda row, column: f).build()
-    """, "misc", "is missing body", MissingFieldError),
+    """, "operator", "is missing body", MissingFieldError),
     Program("missing_terminator", """
         - scf.while_([n], lambda x: None, lambda x: x)
         + scf.while_([n], lambda x: (c, x), lambda x: x)

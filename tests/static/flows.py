@@ -3,7 +3,7 @@
 from opbuild import DuplicateFieldError, MissingFieldError
 from tests.static.programs import Program
 
-_MISSING = ("misc", "is missing rhs", MissingFieldError)
+_MISSING = ("operator", "is missing rhs", MissingFieldError)
 
 FLOWS = [
     Program("variable", """
@@ -145,10 +145,10 @@ CORRECT = [
         indices = arith.addi(i, plain), arith.muli(view, i), view.result
         shaped = arith.addf(t, t), math.sqrt(arith.mulf(v, v)), arith.select(c, m, m)
         scalars = arith.NegFOperationBuilder().operand(math.sqrt(f)).build().result, arith.constant(1, types.i32())
-        unknown = arith.constant(1, n.type), tensor.extract(t, [i, view]), arith.addi(plain, plain)
+        unknown = arith.constant(1, plain.type), tensor.extract(t, [i, view]), arith.addi(plain, plain)
         assert_type(indices, tuple[IndexValue, IndexValue, IndexValue])
         assert_type(shaped, tuple[TensorValue, VectorValue, MemRefValue])
-        assert_type(scalars, tuple[FloatValue, IntegerValue])
+        assert_type(scalars, tuple[FloatValue, opbuild.I32])
         assert_type(unknown, tuple[ir.Value, ir.Value, ir.Value])
     """),
     Program("exact_properties", """

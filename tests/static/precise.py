@@ -5,7 +5,7 @@ import textwrap
 from tests.static.programs import Program
 
 PRELUDE = """
-from typing import Any, Literal, NewType, TypeVar, assert_type
+from typing import Any, Literal, NewType, TypeAlias, TypeVar, assert_type
 from opbuild import F16, F32, F64, I1, I32, Index, MemRef, Tensor, Vector, narrow
 Batch = NewType("Batch", int)
 x, buffer = narrow(t, Tensor[F32, Batch, Literal[8]]), narrow(m, MemRef[F32, Literal[4], Literal[8]])
@@ -96,6 +96,23 @@ FURTHER = [
         +     return arith.addf(real, real)
         total()
     """, "misc", _SAME),
+    precise("operator_on_two_widths", """
+        - real + half
+        + real + real
+    """, "operator", _SAME),
+    precise("element_of_a_tosa_operand", """
+        from opbuild.dialects import tosa
+        - tosa.logical_not(row, row.type)
+        + tosa.cos(row, row.type)
+    """, "arg-type", "tosa.logical_not: .*1-bit"),
+    precise("constant_of_a_type", """
+        - arith.addf(arith.constant(1.0, types.f32()), half)
+        + arith.addf(arith.constant(1.0, types.f16()), half)
+    """, "misc", _SAME),
+    precise("condition_from_a_call", """
+        - scf.if_(tensor.extract(wholes, [0, 0]), lambda: None)
+        + scf.if_(arith.cmpi(whole, 0, arith.CmpIPredicate.EQ), lambda: None)
+    """, "type-var", "scf.if: condition .*i32"),
     precise("comparison_result", """
         less = arith.cmpf(real, 0.0, arith.CmpFPredicate.OLT)
         - arith.addi(less, whole)
@@ -154,39 +171,44 @@ SOUND = [
         assert_type(doubled, Tensor[F32, Literal[8]])
     """),
     precise("loose_stays_loose", """
-        tensors = tensor.empty([8], f32), tensor.splat(f, [8]), tensor.insert(f, t, [i, i]), linalg.fill([f], [t])
+        kind: ir.Type = f32
+        tensors = tensor.empty([8], kind), tensor.splat(f, [8]), tensor.insert(f, t, [i, i]), linalg.fill([f], [t])
         assert_type(tensors, tuple[TensorValue, TensorValue, TensorValue, TensorValue])
-        values = arith.cmpf(f, f, arith.CmpFPredicate.OLT), arith.extf(f, types.f64()), memref.load(m, [i, i])
-        assert_type(values, tuple[ir.Value, ir.Value, ir.Value])
-        anything = tensor.empty([8], f32)
-        anything = tensor.empty([2, 4], types.i32())
-        anything = tensor.splat(arith.extf(f, types.f64()), [])
-        {"add": arith.addf, "multiply": arith.mulf}["add"](f, f)
+        values = arith.cmpf(f, f, arith.CmpFPredicate.OLT), arith.sitofp(n, plain.type if not flag else kind)
+        assert_type(values, tuple[ir.Value, ir.Value])
+        anything: TensorValue = tensor.empty([8], F32)
+        anything = tensor.empty([2, 4], I32)
     """),
-    precise("functions_share_a_list_or_a_variable", """
-        for unary in [math.exp, math.isnan, arith.negf]:
+    precise("types_say_as_much_as_annotations", """
+        made = arith.constant(1.0, f32), arith.extf(f, types.f64()), tensor.empty([8], types.i32())
+        assert_type(made[:2], tuple[F32, F64])
+        element = tensor.extract(made[2], [0])
+        assert_type(element, I32)
+        either = arith.constant(1.0, f32 if flag else types.f16())
+        arith.addf(either, either)
+    """),
+    precise("functions_of_one_signature_share_a_table", """
+        {"add": arith.addf, "multiply": arith.mulf}["add"](f, f)
+        for unary in [math.exp, math.sqrt, arith.negf]:
             unary(f)
-        chosen = math.exp
-        chosen = math.isnan
-        other = math.isinf
-        other = arith.negf
         for convert in {"widen": arith.extsi, "cast": arith.index_cast}.values():
             convert(n, types.i64() if convert is arith.extsi else types.index())
-        [arith.sitofp, arith.bitcast][0](n, f32)
-        from opbuild.dialects import complex
-        part = complex.neg
-        part = complex.abs
+        from collections.abc import Callable
+        mixed: list[Callable[..., ir.Value]] = [math.exp, arith.addf, arith.cmpf, tensor.extract]
     """),
-    precise("ops_that_take_other_elements_share_a_table", """
-        from opbuild.dialects import llvm, smt, tosa
-        {"+": tosa.add, "&": tosa.logical_and, "//": tosa.intdiv}["+"](t, t, t.type)
-        unary = tosa.logical_not
-        unary = tosa.cos
-        unary(t, t.type)
-        def masked() -> ir.Value:
-            return [llvm.intr_vp_add, llvm.intr_vp_fadd][0](v, v, v, n, v.type)
-        def solved() -> ir.Value:
-            return [smt.bv_add, smt.int_div][0](plain, plain, result=plain.type)
+    precise("operators", """
+        Row: TypeAlias = Tensor[F32, Literal[8]]
+        same = row + row, 2 * row, -row, row * real, real - row
+        assert_type(same, tuple[Row, Row, Row, Row, Row])
+        scalars = real * real + 1, x[0, i], row[i], buffer[i, 0]
+        assert_type(scalars, tuple[F32, F32, F32, F32])
+        indices = i - 1, 2 * i, i + i
+        assert_type(indices, tuple[IndexValue, IndexValue, IndexValue])
+        elements = (x + row)[0:1, 0], row + x @ row[:, None], x[0], row * t
+        for each in elements:
+            arith.addf(each, each)
+        wider: Tensor[F32, Batch, Literal[8]] = row + x * row
+        buffer[i, 0] = real
     """),
     precise("a_generic_with_no_operands", """
         linalg.generic([], [], [], [], lambda: None)

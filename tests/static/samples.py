@@ -47,7 +47,7 @@ def spelled_in(predicate):
     head, *parts = predicate
     if head == "type":
         yield from parts
-    elif head == "dialect":
+    elif head in ("dialect", "named"):
         yield from (f"!{name}" if "." in name else f"!{name}.type" for name in parts)
     for inner in (text for part in parts if isinstance(part, tuple) for text in spelled_in(part)):
         yield inner

@@ -34,6 +34,6 @@ def test_a_mistake_raises_at_its_line(program):
 
 @named([*MISTAKES, *CORRECT, *SOUND])
 def test_correct_code_runs_and_verifies(program):
-    if MAJOR == 19 and program.name in ("functions_share_a_list_or_a_variable", "a_generic_with_no_operands"):
-        pytest.skip("MLIR 19 has no math.isnan, and no linalg.generic without operands")
+    if MAJOR == 19 and program.name == "a_generic_with_no_operands":
+        pytest.skip("MLIR 19 has no linalg.generic without operands")
     assert program.run(wrong=False).operation.verify()

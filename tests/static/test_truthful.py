@@ -18,6 +18,7 @@ import opbuild.dialects
 from opbuild import BuildError, ir, types
 from opbuild._build.verification import is_listed
 from opbuild._codecs import python_value
+from opbuild._format3 import typing as for_checkers
 from opbuild._host import bindings
 from opbuild._ops.spec import specs
 from opbuild._static import attributes as aliases
@@ -48,6 +49,10 @@ def attribute_setters():
     return list(found.values())
 
 
+def names_in(module):
+    return {"_ty": for_checkers, "_ir": ir, **vars(sys.modules[module])}
+
+
 def admitted(annotation, form, depth=0):
     """A value of each type that an annotation names, but for `ir.Attribute`, of which a field takes only some."""
     if isinstance(annotation, typing.ForwardRef | str):
@@ -62,6 +67,8 @@ def admitted(annotation, form, depth=0):
     if origin in (collections.abc.Sequence, aliases.ListOf):
         items = admitted(parts[0], form[1] if form[0] == "array" else form, depth + 1)
         return [kind([item] * (shape or [1])[0]) for item in items for kind in (list, tuple)]
+    if annotation is for_checkers.Attributes:
+        return admitted(collections.abc.Mapping[str, aliases.AnyAttribute], form, depth)
     if origin is collections.abc.Mapping:
         return [{"key": item} for item in admitted(parts[1], form, depth + 1)]
     if origin is collections.abc.Callable:
@@ -97,7 +104,7 @@ def test_every_setter_takes_what_its_annotation_admits_and_what_its_view_gives()
     with opbuild.module():
         for spec, field, annotation in attribute_setters():
             setter = getattr(spec.builder(), field.name)
-            for value in admitted(eval(annotation, vars(sys.modules[spec.builder.__module__])), field.form):
+            for value in admitted(eval(annotation, names_in(spec.builder.__module__)), field.form):
                 try:
                     setter(value)
                     made = field.codec.make(field.check(value))
@@ -129,7 +136,7 @@ def test_a_function_that_is_given_its_parameters_lacks_nothing():
         sturdy = sorted((spec for spec in SPECS if not is_listed(spec)), key=lambda spec: spec.name)
         for spec in random.sample(sturdy, 400):
             drawer = Drawer(spec, pool, random)
-            needed = [field for field in spec.fields if field.required or field.name == "sym_name"]
+            needed = [field for field in spec.fields if field.required]
             recipe = {field.name: drawer.argument(field) for field in needed}
             trial = Trial(spec, recipe, drawer)
             trial.by_chain = False

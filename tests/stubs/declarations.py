@@ -14,8 +14,8 @@ from opbuild._host import bindings
 STUBS = Path(__file__).resolve().parents[2] / "stubs"
 MODULES = ("ir", "passmanager", "rewrite", "execution_engine")
 VERSION = bindings.version()[0]
-# Members that only tell a checker a precise value from a loose one. tests/static covers them.
-FOR_CHECKERS = ("_parts", "_itself", "_precision", "__get__")
+# Members that only tell a checker a value's element and shape. tests/static covers them.
+FOR_CHECKERS = ("_parts", "_itself", "_precision", "_value", "_element", "__get__")
 
 upstream_only = pytest.mark.skipif(
     bindings.NAME != "mlir" or VERSION not in (19, 22), reason="the stubs describe upstream's bindings, 19 and 22"
@@ -39,12 +39,16 @@ class Declaration:
 
 def _declarations(module, body, lines, only_22=False):
     for node in body:
+        if any("the values that opbuild hands out" in line for line in _comment_above(node, lines)):
+            return
         only_22 = only_22 or any("The rest of the class is 22 only" in line for line in _comment_above(node, lines))
         if isinstance(node, ast.ClassDef):
             yield Declaration(module, node.name, node, lines[node.lineno - 1].endswith("# 22 only"))
         elif isinstance(node, ast.FunctionDef | ast.AnnAssign):
             name = node.name if isinstance(node, ast.FunctionDef) else node.target.id
-            if name in FOR_CHECKERS:
+            if name in FOR_CHECKERS or (
+                isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias"
+            ):
                 continue
             last = lines[node.end_lineno - 1]
             yield Declaration(module, name, node, only_22 or last.endswith(" 22 only"), last.endswith(" 19 only"))
@@ -65,8 +69,8 @@ for _module in MODULES:
         else:
             FUNCTIONS.append(_top)
 
-# These bases show a checker members that only subclasses have.
-OF_SUBCLASSES = {name: MEMBERS.pop(CLASSES.pop(name).name) for name in list(CLASSES) if name.startswith("_OfSome")}
+# These show a checker members that only some of the real classes have.
+OF_SUBCLASSES = {name: MEMBERS.pop(CLASSES.pop(name).name) for name in list(CLASSES) if name.startswith("_Of")}
 
 
 def real(declaration):
@@ -104,6 +108,8 @@ def conforms(thing, annotation, variables):
             return conforms(thing, variables[name], variables)
         case ast.Name("Signedness"):
             return isinstance(thing, real(CLASSES["IntegerType"]).Signedness)
+        case ast.Name("_SomeType") | ast.Subscript(ast.Name("_TypeOfValue")):
+            return isinstance(thing, real(CLASSES["Type"]))
         case ast.Name("int"):
             return type(thing) is int
         case ast.Name(name):

@@ -108,7 +108,8 @@ def use(thing, name, owner, member, style, scope):
         return getattr(cls, member.name)(0), ast.Name(member.name)
     if isinstance(node, ast.AnnAssign):
         value = getattr(thing, member.name)
-        if not ast.unparse(node.annotation).startswith("ClassVar") and (VERSION, member.name) != (19, "location"):
+        is_writable = not ast.unparse(node.annotation).startswith(("ClassVar", "_TypeOfValue"))
+        if is_writable and (VERSION, member.name) != (19, "location"):
             setattr(thing, member.name, value)
         return value, node.annotation
     if "property" in member.decorators:
@@ -169,7 +170,7 @@ def test_class(name, fresh):
             if problem := check(name, owner, member, item, style, fresh()):
                 problems.append(f"{name}.{member.name} ({style}): {problem}")
     for node in CLASSES[name].node.body:
-        if isinstance(node, ast.Assign):
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant):
             assert getattr(cls, node.targets[0].id).value == node.value.value
     assert not problems, "\n".join(problems)
 

@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 from opbuild._host import bindings
-from tests.stubs.declarations import CLASSES, FUNCTIONS, MEMBERS, MODULES, STUBS, VERSION, upstream_only
+from opbuild._ops.operators import Operators
+from tests.stubs.declarations import CLASSES, FOR_CHECKERS, FUNCTIONS, MEMBERS, MODULES, STUBS, VERSION, upstream_only
 
 pytestmark = upstream_only
 HERE = Path(__file__).parent
@@ -42,7 +43,10 @@ def test_the_stubs_and_the_bindings_have_the_same_names(tmp_path):
     expected = marked_22_only() if VERSION == 19 else set()
     assert "metaclass differs" in result.stdout, result.stdout + result.stderr
     assert "unused allowlist entry" not in result.stdout
-    assert set(findings) == {(name, "not present at runtime") for name in expected}
+    # The values that opbuild hands out have these.
+    operators = {(f"mlir.ir.Value.{name}", "not present at runtime") for name in [*vars(Operators), "__iter__"]}
+    real = {each for each in findings if each[0].rpartition(".")[2] not in FOR_CHECKERS}
+    assert real - operators == {(name, "not present at runtime") for name in expected}
 
 
 PROGRAM = """\
@@ -64,7 +68,8 @@ def use(op: ir.Operation, view: ir.OpView, f32: ir.OpResult[ir.F32Type], index: 
     text: ir.Value = "%0"  # error: assignment
     not_a_kind: ir.Value[int]  # error: type-var
     values: list[Sequence[ir.Value]] = [op.operands, view.results[1:], op.regions[0].blocks[0].arguments]
-    assert_type(f32.type, ir.Type)
+    assert_type(f32.type, ir.F32Type)
+    index.type.shape  # error: attr-defined
     assert_type(op.operands[0], ir.Value[Any])
     assert_type(view.operation, ir.Operation)
     assert_type(ir.Context.current, ir.Context)
@@ -87,7 +92,7 @@ def downcast_by_the_bindings(v: ir.Value, op: ir.Operation, map: ir.AffineMap) -
     type = ir.IntegerType.get(8)
     op.location = ir.Location.unknown()
     name: str = v.owner.name
-    v.type.rnak  # error: attr-defined
+    v.type.rnak  # error: union-attr
     v.type.shape + 1  # error: operator
     op.regoins  # error: attr-defined
     return [

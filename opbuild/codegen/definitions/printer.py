@@ -21,7 +21,7 @@ _PLAIN: dict[object, tuple[str, str, str]] = {
     "float": ("_b.float", "_b.float", "a float"),
     "string": ("_b.str | _b.bytes", "_b.str", "a string"),
     "word": ("_b.str", "_b.str", "a keyword"),
-    "affine_map": ("_rt.AffineMapLike", "_ir.AffineMap", "an affine map"),
+    "affine_map": ("_ty.AffineMapLike", "_ir.AffineMap", "an affine map"),
 }
 
 
@@ -86,16 +86,14 @@ class DefinitionPrinter:
         yield f"class {definition.builder}(_rt.DefinitionBuilder, {generic}definition={self._declared}):"
         yield docstring(f"Builds `{definition.name}`. Requires {', '.join(required) or 'nothing'}.", indent=4)
         yield f"\n    __slots__ = ()\n    _op: _t.Literal[{literal(definition.name)}]"
-        if required:
-            yield f"\n    if _t.TYPE_CHECKING:\n        def __init__(self: {definition.builder}) -> None: ..."
+        method = f"_t.Callable[[], {tags.returned(definition.name)}]"
+        yield self.module.build(definition.builder, required, method, "_rt.BUILD_DEFINITION")
         for each in definition.parameters:
             before, after = (self._in_state({each.name: state}) for state in ("_rt.Unset", "_rt.Set"))
             receiver, returned = (f"self: {before}", after) if each.required else ("self", "_t.Self")
             yield f"\n    def {each.name}({receiver}, {self._annotated(each)}) -> {returned}:"
             yield docstring(f"{'Required' if each.required else 'Optional'}: {self._describe(each)}", indent=8)
             yield f"        return self._set({literal(each.name)}, {each.name})"
-        receiver = f"self: {self._in_state(rest='_rt.Set')}" if required else "self"
-        yield f"\n    def build({receiver}) -> {tags.returned(definition.name)}:\n        return self._build()"
 
     def _view(self) -> Iterator[str]:
         definition = self.definition
@@ -143,7 +141,7 @@ class DefinitionPrinter:
             taken, read, noun = self._types(item)
             # A str is a Sequence of str, and would pass for a list of them.
             return (
-                f"{'_rt.ListOf' if '_b.str' in taken else '_t.Sequence'}[{taken}]",
+                f"{'_ty.ListOf' if '_b.str' in taken else '_t.Sequence'}[{taken}]",
                 f"_b.list[{read}]",
                 f"a list, each {noun}",
             )
@@ -155,7 +153,7 @@ class DefinitionPrinter:
             return enum, enum, f"a `{enum}`"
         if form[0] == "type":
             tied = tags.taken_type(form[2]) if len(form) > 2 and isinstance(form[2], tuple) else None
-            return tied or "_rt.TypeLike", "_ir.Type", str(form[1]) if len(form) > 1 else "a type"
+            return tied or "_ty.TypeLike", "_ty.SomeType", str(form[1]) if len(form) > 1 else "a type"
         if form[0] == "attribute":
             inner = form[1] if len(form) > 1 and isinstance(form[1], tuple) else ("any",)
             field = Field("attribute", "", True, attribute=schema.Attribute("", inner))

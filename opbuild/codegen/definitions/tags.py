@@ -12,12 +12,12 @@ from opbuild.codegen.schema import Term
 def returned(name: str) -> str:
     """What the function of a definition, such as "!llvm.ptr", returns."""
     tags = f"{literal(name[1:].partition('.')[0])}, {literal(name[1:])}"
-    return f"_rt.Dialect{'Type' if name[0] == '!' else 'Attribute'}[_t.Literal[{tags}]]"
+    return f"_ty.Dialect{'Type' if name[0] == '!' else 'Attribute'}[_t.Literal[{tags}]]"
 
 
 def taken(name: str) -> str:
     """What a field takes that needs this definition, or this dialect: "!llvm"."""
-    return f"_rt.{'Type' if name[0] == '!' else 'Attribute'}Of[_t.Literal[{literal(name[1:])}]]"
+    return f"_ty.{'Type' if name[0] == '!' else 'Attribute'}Of[_t.Literal[{literal(name[1:])}]]"
 
 
 def taken_type(predicate: Term) -> str | None:

@@ -16,8 +16,8 @@ from opbuild.codegen.schema import Arity, Attribute, Dialect, Enum, Op, Region, 
 # Most derived first.
 _ARITIES: dict[str, Arity] = {"VariadicOfVariadic": "segments", "Variadic": "variadic", "Optional": "optional"}
 
-# Optional, since builders have always let it be given as a discardable attribute.
-_SYMBOL_NAME = Attribute("sym_name", ("symbol_name",), "the symbol's name", "optional", discardable=True)
+# What a symbol has whose definition doesn't list it.
+_SYMBOL_NAME = Attribute("sym_name", ("symbol_name",), "the symbol's name", discardable=True)
 
 
 def read(records: Records) -> list[Dialect]:

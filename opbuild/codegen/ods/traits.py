@@ -27,6 +27,24 @@ _FLAGS = {
     "FunctionOpInterface": "function",
 }
 
+# What passes read. Unlike `_FLAGS`, these don't tell that an op's verifier is safe.
+_PASS_FLAGS = {
+    "AlwaysSpeculatableImplTrait": "speculatable",
+    "AutomaticAllocationScope": "allocation_scope",
+    "BranchOpInterface": "branch",
+    "CallableOpInterface": "callee",
+    "CallOpInterface": "call",
+    "IsCommutative": "commutative",
+    "IsIdempotent": "idempotent",
+    "IsInvolution": "involution",
+    "LinalgOp": "structured",
+    "LoopLikeOpInterface": "loop",
+    "RecursivelySpeculatableImplTrait": "recursively_speculatable",
+    "RegionBranchOpInterface": "region_branch",
+    "ReturnLike": "return_like",
+}
+_EFFECTS = {"Read": "reads", "Write": "writes", "Allocate": "allocates", "Free": "frees"}
+
 # Native traits that verify nothing, or that check before they cast. Any other may crash on bad input.
 _SAFE = frozenset(_FLAGS) | {
     "AffineScope",
@@ -85,12 +103,10 @@ class Traits:
             flags.add("infers")
         if self._verifies(verifying):
             flags.add("custom_verifier")
-        if not self._has_effects():
-            if "HasRecursiveMemoryEffects" in self._names:
-                flags.add("recursively_pure")
-            elif "MemoryEffectOpInterface" in self._names:
-                flags.add("pure")
-        return tuple(sorted(flags))
+        flags |= {_PASS_FLAGS[name] for name in self._names & _PASS_FLAGS.keys()}
+        if "getSpeculatability" in self._record.text("extraClassDeclaration"):
+            flags -= {"speculatable", "recursively_speculatable"}
+        return tuple(sorted(flags | self._effect_flags()))
 
     def terminator(self) -> str | None:
         """The C++ class of the implicit terminator, as ODS spells it."""
@@ -174,17 +190,32 @@ class Traits:
             if trait.is_a("NativeTrait")
         )
 
-    def _has_effects(self) -> bool:
-        """Whether ODS lists an effect, or leaves the op's effects to C++."""
-        for trait in self._traits:
-            if _name(trait) == "MemoryEffectOpInterface" and (
-                not trait.is_a("SideEffectsTraitBase") or trait.children("effects")
-            ):
-                return True
-        fields = (*self._record.dag("arguments"), *self._record.dag("results"))
-        return any(
-            decorator.is_a("SideEffect") for _, field in fields if field for decorator in field.children("decorators")
-        )
+    def _effect_flags(self) -> set[str]:
+        """Empty if the op's effects are left to C++, or not stated at all."""
+        stating = [trait for trait in self._traits if _name(trait) == "MemoryEffectOpInterface"]
+        if not all(trait.is_a("SideEffectsTraitBase") for trait in stating):
+            return set()
+        listed = [(effect, "") for trait in stating for effect in trait.children("effects")]
+        listed += [(effect, f":{label}") for label, field in self._fields() for effect in field.children("decorators")]
+        flags = set()
+        for effect, target in listed:
+            if effect.is_a("MemoryEffect"):
+                if (word := _EFFECTS.get(effect.text("effect").rpartition("::")[2])) is None:
+                    return set()
+                flags.add(word + target)
+        if "HasRecursiveMemoryEffects" in self._names:
+            return flags | {"recursive_effects" if flags else "recursively_pure"}
+        return flags or ({"pure"} if stating else set())
+
+    def _fields(self) -> Iterator[tuple[str, Record]]:
+        """Each argument and result, with its label."""
+        for dag, labels in (
+            ("arguments", iter(_labels(self._op.operands, "operand"))),
+            ("results", iter(_labels(self._op.results, "result"))),
+        ):
+            for name, field in self._record.dag(dag):
+                if field:
+                    yield next(labels) if unwrap(field).is_a("TypeConstraint") else name, field
 
 
 def unwrap(field: Record) -> Record:

@@ -14,7 +14,7 @@ from opbuild.codegen.annotations import Annotator
 from opbuild.codegen.flow import Flow
 from opbuild.codegen.literals import Code, docstring, literal
 from opbuild.codegen.model import Field, Parameter
-from opbuild.codegen.op_printer import PLACEMENT, OpPrinter
+from opbuild.codegen.op_printer import OpPrinter
 from opbuild.codegen.overrides import Overrides
 from opbuild.codegen.signatures import Signatures, Variant
 
@@ -26,7 +26,7 @@ _ANNOTATIONS = {
     AttrType.Int: ("_b.int", "_b.int"),
     AttrType.Float: ("_b.float", "_b.float"),
     AttrType.Bool: ("_b.bool", "_b.bool"),
-    AttrType.Type: ("_rt.TypeLike", "_ir.Type"),
+    AttrType.Type: ("_ty.TypeLike", "_ty.SomeType"),
     AttrType.Shape: ("_tf.ShapeValue", "_tf.Shape"),
     AttrType.Tensor: ("_tf.TensorValue", "_ir.Attribute"),
     AttrType.Func: ("_b.str | _tf.Func", "_tf.Func"),
@@ -71,7 +71,7 @@ class _Annotator(Annotator):
         one = _ANNOTATIONS[_kind(field.attribute)][0]
         if "is_list" in _facts(field):
             # A str is a Sequence of str, and would pass for a list of them.
-            one = f"{'_rt.ListOf' if '_b.str' in one else '_t.Sequence'}[{one}]"
+            one = f"{'_ty.ListOf' if '_b.str' in one else '_t.Sequence'}[{one}]"
         return f"{one} | _tf.AttrPlaceholder | _ir.Attribute"
 
     def read(self, field: Field) -> str:
@@ -84,6 +84,7 @@ class _Annotator(Annotator):
 
 class _Printer(OpPrinter):
     bases = "_tf"
+    build_method = "_tf.Build"
 
     @cached_property
     def signatures(self) -> Signatures:
@@ -118,11 +119,6 @@ class _Printer(OpPrinter):
         ]
         details += [f"one of {', '.join(facts['allowed'])}"] if "allowed" in facts else []
         return f"{'Required' if field.required else 'Optional'} attribute `{facts['key']}`: {'; '.join(details)}."
-
-    def print_build(self, receiver: str, returned: str) -> Iterator[str]:
-        yield f"\n    def build({receiver}, scope: _tf.Scope | None = None, *, {PLACEMENT}) -> {returned}:"
-        yield docstring("Add the node to the graph, in the given scope or else the one in force.", indent=8)
-        yield "        return self._build_in(scope, loc, ip)"
 
     def print_function(self) -> Iterator[str]:
         op, parameters = self.op, self.op.parameters or ()

@@ -2,66 +2,26 @@
 
 from __future__ import annotations
 
-from typing import overload
-
 from opbuild._build.calls import call
 from opbuild._errors import BuildError
 from opbuild._host.bindings import ir
 from opbuild._ops.values import (
     Element,
-    FloatKind,
-    FloatValue,
-    IndexKind,
-    IndexValue,
-    IntegerKind,
-    IntegerValue,
     Shape,
-    TensorKind,
-    TensorValue,
-    VectorKind,
-    VectorValue,
 )
-from opbuild._static.annotations import TypeLike
 from opbuild._static.attributes import TypedValue
 from opbuild._static.parameters import Attributes, Kind, Stated
 from opbuild.rules._shapes import Location, Point
 
 
-# fmt: off
-@overload
 def constant(
-    value: TypedValue, type: IndexKind,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> IndexValue: ...
-@overload
-def constant(
-    value: TypedValue, type: IntegerKind,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> IntegerValue: ...
-@overload
-def constant(
-    value: TypedValue, type: FloatKind,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> FloatValue: ...
-@overload
-def constant(
-    value: TypedValue, type: TensorKind,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> TensorValue: ...
-@overload
-def constant(
-    value: TypedValue, type: VectorKind,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> VectorValue: ...
-@overload
-def constant(
-    value: TypedValue, type: Stated[Kind, Element, Shape] | None = None,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> ir.Value[Kind, Element, Shape]: ...
-def constant(
-    value: TypedValue, type: TypeLike | None = None,
-    *, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> ir.Value:
+    value: TypedValue,
+    type: Stated[Kind, Element, Shape] | None = None,
+    *,
+    attributes: Attributes | None = None,
+    loc: Location = None,
+    ip: Point = None,
+) -> ir.Value[Kind, Element, Shape]:
     """Build `arith.constant`.
 
     Args:
@@ -80,4 +40,3 @@ def constant(
     if isinstance(value, ir.Type):
         raise BuildError(f"arith.constant: takes the value first and then the type, got the type {value} first")
     return call("arith.constant", loc, ip, result=type, value=value, discardable=attributes)
-# fmt: on

@@ -8,8 +8,6 @@ from opbuild._ops.draft import Draft
 from opbuild.rules.gpu.functions import launch as launch
 from opbuild.rules.gpu.functions import launch_func as launch_func
 
-rules.ignorable_arguments("gpu.all_reduce", "gpu.launch")
-
 
 @rules.block_arguments("gpu.launch")
 def _ids_and_sizes(draft: Draft, region: str) -> list[ir.Type]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Sized
-from typing import Any, TypeAlias, TypeVar, overload
+from typing import Any, TypeAlias, overload
+
+from typing_extensions import TypeVar
 
 from opbuild._build.calls import call
 from opbuild._codecs.base import plain
@@ -22,13 +24,24 @@ from opbuild._ops.values import (
 )
 from opbuild._static.annotations import TypeLike
 from opbuild._static.attributes import AnyAttribute
-from opbuild._static.parameters import Attributes, Body1, I1Element, IndexLike, Integer, LoopBody, NoParameters, Rest
-from opbuild.rules._bodies import AnyCarried, AnyListed, Carried, Listed, OneCarried, Own, carried_and_body
+from opbuild._static.parameters import (
+    Attributes,
+    Body1,
+    Container,
+    I1Element,
+    IndexLike,
+    Integer,
+    LoopBody,
+    NoParameters,
+    Rest,
+    Source,
+)
+from opbuild.rules._loops import Carried, Listed, OneCarried, Own, carried_and_body
 from opbuild.rules._shapes import Location, Point
 
 _Bound: TypeAlias = Integer | Operand[IndexKind | IntegerKind]
 _Bounds: TypeAlias = Sequence[IndexLike]
-_I1 = TypeVar("_I1", bound=I1Element)
+Condition = TypeVar("Condition", bound=Container[IntegerKind, I1Element], default=Any)
 _Types: TypeAlias = Sequence[TypeLike] | None
 _Mapping: TypeAlias = Sequence[AnyAttribute] | ir.Attribute | None
 
@@ -83,30 +96,9 @@ def for_(
     *, unsigned_cmp: bool | None = None, results: _Types = None,
     attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
-@overload
-def for_(
-    lower_bound: _Bound, upper_bound: _Bound, step: _Bound,
-    init_args: AnyCarried,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None,
-    attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> AnyCarried: ...
-@overload
-def for_(
-    lower_bound: _Bound, upper_bound: _Bound, step: _Bound,
-    init_args: list[Operand] = ...,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None,
-    attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> tuple[ir.Value, ...]: ...
-@overload
-def for_(
-    lower_bound: _Bound, upper_bound: _Bound, step: _Bound,
-    init_args: AnyListed,
-    *, region: Body, unsigned_cmp: bool | None = None, results: _Types = None,
-    attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> tuple[ir.Value, ...]: ...
 def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
     lower_bound: object, upper_bound: object, step: object, init_args: object = (), body: object = None,
-    *, region: object = None, unsigned_cmp: object = None, results: object = None,
+    *, unsigned_cmp: object = None, results: object = None,
     attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.for`.
@@ -117,7 +109,7 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
         step: likewise, and positive.
         init_args: the first values of what the loop carries from one iteration to the next.
         body: a function of the induction variable and the carried values, which returns the next ones. It may stand in
-            the place of init_args, or be given as `region`.
+            the place of init_args.
         unsigned_cmp: whether the bounds are unsigned.
         results: the result types, inferred if left out.
         attributes: attributes that the op doesn't declare, by name.
@@ -131,7 +123,7 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
             (last,) = scf.for_(0, 8, 1, (start,), lambda i, sum: arith.addf(sum, tensor.extract(x, [i])))
             return last
     """
-    init_args, region = carried_and_body("scf.for", init_args, body, region)
+    init_args, region = carried_and_body(init_args, body)
     _check_steps("scf.for", (step,))
     return call(
         "scf.for", loc, ip, lower_bound=lower_bound, upper_bound=upper_bound, step=step,
@@ -140,7 +132,7 @@ def for_(  # type: ignore[misc]  # the body may stand in the place of init_args
 
 
 def if_(
-    condition: Operand[IntegerKind, _I1] | Integer, then_region: Body, else_region: Body | None = None,
+    condition: Source[Condition] | Integer, then_region: Body, else_region: Body | None = None,
     *, results: _Types = None, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[ir.Value, ...]:
     """Build `scf.if`.
@@ -178,16 +170,9 @@ def parallel(
     lower_bound: _Bounds, upper_bound: _Bounds, step: _Bounds, body: Body1[IndexKind, Rest],
     *, results: _Types = None, attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
-@overload
-def parallel(
-    lower_bound: _Bounds, upper_bound: _Bounds, step: _Bounds,
-    init_vals: Sequence[Operand] = ...,
-    *, region: Body, results: _Types = None,
-    attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> tuple[ir.Value, ...]: ...
 def parallel(  # type: ignore[misc]  # the body may stand in the place of init_vals
     lower_bound: object, upper_bound: object, step: object, init_vals: object = (), body: object = None,
-    *, region: object = None, results: object = None,
+    *, results: object = None,
     attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.parallel`.
@@ -205,7 +190,7 @@ def parallel(  # type: ignore[misc]  # the body may stand in the place of init_v
     Returns:
         A tuple of the reductions' results.
     """
-    init_vals, region = carried_and_body("scf.parallel", init_vals, body, region)
+    init_vals, region = carried_and_body(init_vals, body)
     # MLIR accepts such loops, so the builder must be able to rebuild them.
     check_rank("scf.parallel", lower_bound, upper_bound, step)
     _check_steps("scf.parallel", step)
@@ -241,16 +226,9 @@ def forall(
     *, mapping: _Mapping = None, results: _Types = None,
     attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[()]: ...
-@overload
-def forall(
-    lower_bound: _Bounds, upper_bound: _Bounds, step: _Bounds,
-    outputs: Sequence[Operand[TensorKind]] = ...,
-    *, region: Body, mapping: _Mapping = None, results: _Types = None,
-    attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
-) -> tuple[TensorValue, ...]: ...
 def forall(  # type: ignore[misc]  # the body may stand in the place of outputs
     lower_bound: object, upper_bound: object, step: object, outputs: object = (), body: object = None,
-    *, region: object = None, mapping: object = None, results: object = None,
+    *, mapping: object = None, results: object = None,
     attributes: Attributes | None = None, loc: Location = None, ip: Point = None,
 ) -> tuple[object, ...]:
     """Build `scf.forall`.
@@ -268,7 +246,7 @@ def forall(  # type: ignore[misc]  # the body may stand in the place of outputs
     Returns:
         A tuple of the outputs' new values.
     """
-    outputs, region = carried_and_body("scf.forall", outputs, body, region)
+    outputs, region = carried_and_body(outputs, body)
     return call(
         "scf.forall", loc, ip, mixed_lower_bound=lower_bound, mixed_upper_bound=upper_bound, mixed_step=step,
         outputs=outputs, region=region, mapping=mapping, results=results, discardable=attributes,

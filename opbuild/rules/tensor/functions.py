@@ -25,6 +25,7 @@ from opbuild._ops.values import (
 )
 from opbuild._static.annotations import TypeLike
 from opbuild._static.parameters import (
+    Annotation,
     Attributes,
     Body1,
     ElementType,
@@ -33,9 +34,7 @@ from opbuild._static.parameters import (
     NoParameters,
     Number,
     Rest,
-    SameShape,
     ScalarValue,
-    Stated,
 )
 from opbuild.rules import _shapes
 from opbuild.rules._shapes import Location, Point, tensor_type
@@ -176,17 +175,17 @@ def splat(
 # fmt: off
 @overload
 def pad(
-    source: Operand[TensorKind, Element, SameShape], low: Sequence[IndexLike],
+    source: Operand[TensorKind, Element], low: Sequence[IndexLike],
     high: Sequence[IndexLike], padding_value: Operand | Number | Body1[IndexKind, Rest],
-    result: Stated[TensorKind, Element, Shape] | None = None,
+    result: Annotation[TensorKind, Element, Shape] | None = None,
     *, nofold: bool = False, attributes: Attributes | None = None,
     loc: Location = None, ip: Point = None,
 ) -> ir.Value[TensorKind, Element, Shape]: ...
 @overload
 def pad(
-    source: Operand[TensorKind, Element, SameShape], low: Sequence[IndexLike],
+    source: Operand[TensorKind, Element], low: Sequence[IndexLike],
     high: Sequence[IndexLike], padding_value: NoParameters,
-    result: Stated[TensorKind, Element, Shape] | None = None,
+    result: Annotation[TensorKind, Element, Shape] | None = None,
     *, nofold: bool = False, attributes: Attributes | None = None,
     loc: Location = None, ip: Point = None,
 ) -> ir.Value[TensorKind, Element, Shape]: ...

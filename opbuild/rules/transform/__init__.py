@@ -150,8 +150,6 @@ _BOUND = {
     "transform.with_pdl_patterns": ("root",),
 }
 
-rules.ignorable_arguments(*_BOUND)
-
 
 @rules.block_arguments(*_BOUND)
 def _bound_handles(draft: Draft, region: str) -> list[ir.Type]:
